@@ -1,0 +1,25 @@
+PYTHON ?= python3
+BIN := .venv/bin
+IMAGES ?= demo/photos
+
+.PHONY: install demo test lint
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --editable '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/python examples/demo_data.py demo
+	$(BIN)/rbvision audit "$(IMAGES)" --out demo/image-audit
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
