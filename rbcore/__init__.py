@@ -1,0 +1,1 @@
+"""What the repbias packages share. Nothing here is public except through them."""

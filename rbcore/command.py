@@ -1,0 +1,79 @@
+"""What every command shares: its options and its exit status. Imports nothing heavy, so that --help is quick."""
+
+import io
+import sys
+from collections.abc import Callable
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rbcore.errors import InputError
+from rbcore.files.atomic import require_writable
+
+if TYPE_CHECKING:
+    from rbcore.report.report import Report
+
+
+class Level(StrEnum):
+    info = "info"
+    warn = "warn"
+    fail = "fail"
+
+
+Out = Annotated[Path, typer.Option(metavar="DIR", help="Folder for report.html, report.json and the tables.")]
+FailOn = Annotated[
+    Level | None, typer.Option(case_sensitive=False, help="Exit with status 1 if a finding is at least this severe.")
+]
+Seed = Annotated[int, typer.Option(help="Seed of every random choice.")]
+Device = Annotated[str, typer.Option(help="Where models run: auto, cpu, cuda, cuda:1, mps.")]
+Workers = Annotated[int | None, typer.Option(help="Cores to use.", show_default="all")]
+Quiet = Annotated[bool, typer.Option("--quiet", help="Print nothing but errors.")]
+Encoding = Annotated[str | None, typer.Option(help="Encoding of the text files.", show_default="detected")]
+
+
+def new_app(purpose: str) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+    @app.callback(help=purpose)
+    def main(
+        _: Annotated[
+            bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+        ] = False,
+    ) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a name in any script, on any terminal
+
+    return app
+
+
+def comma_list(text: str | None) -> list[str] | None:
+    return None if text is None else [item.strip() for item in text.split(",") if item.strip()]
+
+
+def run_job(job: Callable[[], "Report"], out: Path | None, fail_on: Level | None, quiet: bool) -> None:
+    """Run, save and show a job, then exit: 0 done, 1 a finding reached `fail_on`, 2 bad input."""
+    try:
+        if out is not None:
+            require_writable(out)
+        report = job()
+        page = None if out is None else report.save(out)
+    except InputError as error:
+        message = "".join(char if char.isprintable() else " " for char in str(error))
+        typer.echo(f"Error: {message}", err=True)
+        raise typer.Exit(2) from None
+    if not quiet:
+        from rbcore.report.terminal import show
+
+        show(report, page)
+    if fail_on is not None and report.reaches(fail_on):
+        raise typer.Exit(1)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"repbias {version('repbias')}")
+        raise typer.Exit

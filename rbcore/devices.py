@@ -1,0 +1,64 @@
+"""Where a model runs, and in which precision. torch is imported only when asked."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rbcore.errors import InputError, first_line, require_choice
+
+if TYPE_CHECKING:
+    import torch
+
+PRECISIONS = ("auto", "float32", "bfloat16", "float16")
+
+
+def check_device(name: str) -> None:
+    """Refuse a device that does not exist, without importing torch for the two that always do."""
+    if name not in ("auto", "cpu"):
+        choose_device(name)
+
+
+def choose_device(name: str) -> "torch.device":
+    """`auto` is a CUDA device if there is one, else the CPU."""
+    import torch
+
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if not re.fullmatch(r"(cpu|cuda|mps|xpu)(:\d+)?", name):
+        raise InputError(f"{name!r} is not a device.", "Use auto, cpu, cuda, cuda:N or mps.")
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(f"Device {name!r} is not available: {first_line(error)}.", "Use --device cpu.") from error
+
+
+def choose_dtype(precision: str, device: "torch.device") -> "torch.dtype":
+    """`auto` is bfloat16 where the hardware computes in it, float16 on other CUDA devices, else float32."""
+    import torch
+
+    require_choice("precision", precision, PRECISIONS)
+    if precision != "auto":
+        return getattr(torch, precision)
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return torch.bfloat16 if device.type == "cpu" and cpu_has_bfloat16() else torch.float32
+
+
+def cpu_has_bfloat16() -> bool:
+    import torch
+
+    # Not oneDNN's own answer: it says yes on any AVX-512 CPU, then emulates several times slower than float32.
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -1,0 +1,1 @@
+"""Reading and writing the file formats that every package uses."""

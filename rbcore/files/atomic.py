@@ -1,0 +1,47 @@
+"""Outputs appear whole or not at all, and never replace an input."""
+
+import secrets
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rbcore.errors import InputError
+
+
+@contextmanager
+def atomic_path(target: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes `target`'s place if the block succeeds."""
+    scratch = target.with_name(f".{secrets.token_hex(4)}.{target.name}")
+    try:
+        yield scratch
+        scratch.replace(target)
+    except OSError as error:
+        raise _unwritable(target, error) from error
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def require_writable(folder: Path) -> None:
+    """Fail now, not after the work, if `folder` cannot be made or written to. Makes nothing."""
+    try:
+        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise _unwritable(folder, error) from error
+
+
+def is_one_of(path: Path, others: Iterable[Path]) -> bool:
+    """Whether `path` is the same file as any other, by whatever link or spelling."""
+    return path.exists() and any(other.exists() and path.samefile(other) for other in others)
+
+
+def refuse_overwriting(inputs: Iterable[Path], target: Path) -> None:
+    if is_one_of(target, inputs):
+        raise InputError(f"Writing {target} would overwrite an input.", "Choose another place for the output.")
+
+
+def _unwritable(path: Path, error: OSError) -> InputError:
+    return InputError(
+        f"Cannot write to {path}: {error.strerror or error}.", "Choose a writable folder that has free space."
+    )

@@ -1,0 +1,57 @@
+"""A user's table, with a record of what reading it left out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from rbcore.files.numbers import decimal_mark, parse_numbers
+from rbcore.names import free_name, require_column, tidy
+
+EMPTY_ROW = "empty"
+TITLE_ROW = "above the header"
+
+
+@dataclass
+class Table:
+    """Cells of text files and spreadsheets stay text, so `NA` is a value and long ids keep their digits.
+
+    Attributes:
+        frame: The rows, indexed by their line in the file. Only an empty cell is missing.
+        name: What messages call the table.
+        skipped: The lines that are not in `frame`, by reason.
+        separator: The separator of a delimited file.
+    """
+
+    frame: pd.DataFrame
+    name: str = "The table"
+    path: Path | None = None
+    skipped: dict[str, list[int]] = field(default_factory=dict)
+    separator: str | None = None
+
+    def column(self, name: str) -> str:
+        """The column's name as this table spells it."""
+        return require_column(self.frame.columns, name, self.name)
+
+    def numbers(self, cells: pd.Series) -> pd.Series:
+        """Some of this table's cells as floats; NaN where they are no number."""
+        return parse_numbers(cells, self._decimal)
+
+    @cached_property
+    def _decimal(self) -> str | None:
+        if self.separator in (None, ","):
+            return "."
+        marks = {decimal_mark(cells) for _, cells in self.frame.head(1000).items()} - {None}
+        if len(marks) == 1:
+            return marks.pop()
+        return None if self.separator == ";" else "."
+
+
+def column_names(header: Sequence[object]) -> list[str]:
+    """Tidy, distinct names, with a position standing in for an empty one."""
+    names: list[str] = []
+    for position, cell in enumerate(header, 1):
+        names.append(free_name(tidy(str(cell)) or f"column {position}", names))
+    return names

@@ -1,0 +1,49 @@
+"""When two spellings are the same name."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+
+from rbcore.errors import InputError
+from rbcore.wording import listed
+
+
+def tidy(text: str) -> str:
+    """One Unicode form, single spaces, and none at the ends."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def group_key(text: str) -> str:
+    """Equal for 'Female', ' female ' and their full-width forms."""
+    return tidy(unicodedata.normalize("NFKC", text)).casefold()
+
+
+def column_key(name: object) -> str:
+    """Equal for 'age_band', 'Age band' and 'AGE-BAND'."""
+    return re.sub(r"[\s_-]+", "_", group_key(str(name)))
+
+
+def find_column(columns: Iterable[str], *wanted: str) -> str | None:
+    """The column with the first of the wanted names that exists; an exact spelling wins over a loose one."""
+    columns = list(columns)
+    for name in wanted:
+        if name in columns:
+            return name
+        for column in columns:
+            if column_key(column) == column_key(name):
+                return column
+    return None
+
+
+def require_column(columns: Collection[str], name: str, source: str) -> str:
+    found = find_column(columns, name)
+    if found is None:
+        raise InputError(f"{source} has no column {name!r}.", f"Its columns are: {listed(columns, 40)}.")
+    return found
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    """`name`, with underscores added until it differs from every taken one."""
+    while name in taken:
+        name += "_"
+    return name

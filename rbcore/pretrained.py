@@ -1,0 +1,90 @@
+"""Pretrained transformers models, by hub name or from a folder."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rbcore.cache import digest
+from rbcore.errors import InputError, first_line
+
+_REMEDY = "Check the name and the connection, or give a folder that the model was saved to with save_pretrained."
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A model's name or folder, and a version that changes whenever its files do."""
+
+    name: str
+    version: str
+    is_local: bool
+
+    def load(self, auto_class: str, **options: Any) -> Any:
+        """`transformers.<auto_class>.from_pretrained`, running no code from the checkpoint."""
+        # Otherwise transformers asks a web service to convert checkpoints that have no safetensors file.
+        os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+        import transformers
+
+        loader = getattr(transformers, auto_class)
+        revision = {} if self.is_local else {"revision": self.version}
+        with _quiet_loading(), _as_input_error(self.name):
+            return loader.from_pretrained(self.name, trust_remote_code=False, **revision, **options)
+
+    def load_trained(self, auto_class: str, **options: Any) -> Any:
+        """Load a model whose every weight must come from the checkpoint, not from random numbers."""
+        model, loading = self.load(auto_class, output_loading_info=True, **options)
+        if loading["missing_keys"]:
+            raise InputError(
+                f"The model {self.name!r} has no weights for {sorted(loading['missing_keys'])[0]}.",
+                f"Give a checkpoint that was trained as a {type(model).__name__}.",
+            )
+        return model.eval()
+
+
+def find_checkpoint(name: str | os.PathLike[str]) -> Checkpoint:
+    """Identify a model without loading it. One that was downloaded before needs no network, and stays as it was."""
+    name = os.fspath(name)
+    folder = Path(name).expanduser()
+    if (folder / "config.json").is_file():
+        files = sorted((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in folder.iterdir())
+        return Checkpoint(str(folder), digest(str(folder.resolve()), files), is_local=True)
+    if folder.exists() or folder.is_absolute() or name.startswith((".", "~")):
+        raise InputError(f"{name} is not a model's folder: it has no config.json.", _REMEDY)
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    with _as_input_error(name):
+        config = try_to_load_from_cache(name, "config.json")
+        if not isinstance(config, str):
+            config = hf_hub_download(name, "config.json")
+    return Checkpoint(name, Path(config).parent.name, is_local=False)
+
+
+@contextmanager
+def _as_input_error(name: str) -> Iterator[None]:
+    hub_log = logging.getLogger("huggingface_hub")
+    level = hub_log.level
+    hub_log.setLevel(logging.ERROR)  # it logs every retry
+    try:
+        yield
+    except Exception as error:  # the hub, its HTTP client and each weight format raise types of their own
+        raise InputError(f"Cannot load the model {name!r}: {first_line(error)}.", _REMEDY) from error
+    finally:
+        hub_log.setLevel(level)
+
+
+@contextmanager
+def _quiet_loading() -> Iterator[None]:
+    from transformers.utils import logging as log
+
+    verbosity, bars = log.get_verbosity(), log.is_progress_bar_enabled()
+    log.set_verbosity_error()
+    log.disable_progress_bar()
+    try:
+        yield
+    finally:
+        log.set_verbosity(verbosity)
+        if bars:
+            log.enable_progress_bar()

@@ -1,0 +1,111 @@
+"""What a report is made of. All of it is plain data, so a saved report opens whole."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Severity = Literal["info", "warn", "fail"]
+SEVERITIES: tuple[Severity, ...] = ("info", "warn", "fail")
+
+
+class Finding(Struct, frozen=True):
+    """One thing that a report says about the data.
+
+    Attributes:
+        check: The check that made it, such as `shares`.
+        severity: `info`, `warn` or `fail`.
+        summary: The finding in plain words.
+        subject: The attribute or other thing that it is about.
+        observed: What was counted or measured.
+        expected: What data without the fault would give, in the same unit.
+        interval: The 95% interval of `observed`.
+        examples: Items from the data that show it.
+        action: What to do about it.
+        command: A command that helps with that.
+    """
+
+    check: str
+    severity: Severity
+    summary: str
+    subject: str | None = None
+    observed: float | None = None
+    expected: float | None = None
+    interval: tuple[float, float] | None = None
+    examples: tuple[str, ...] = ()
+    action: str | None = None
+    command: str | None = None
+
+
+class Skipped(Struct, frozen=True):
+    """A check that could not run, and why."""
+
+    check: str
+    reason: str
+
+
+class Text(Struct, tag="text"):
+    text: str
+
+
+class Rows(Struct, tag="rows"):
+    """The first rows of a list, ready to show. `table` names the report's table that has all `total` of them."""
+
+    caption: str
+    columns: list[str]
+    rows: list[list[str]]
+    total: int
+    table: str | None = None
+
+
+class Bar(Struct):
+    label: str
+    value: float
+    low: float | None = None
+    high: float | None = None
+    expected: float | None = None
+    flagged: bool = False
+
+
+class Bars(Struct, tag="bars"):
+    caption: str
+    axis: str
+    bars: list[Bar]
+    percent: bool = True
+
+
+class Curves(Struct, tag="curves"):
+    """Distributions over shared bins: `edges` has one entry more than each series."""
+
+    caption: str
+    axis: str
+    edges: list[float]
+    series: dict[str, list[float]]
+
+
+class Points(Struct, tag="points"):
+    caption: str
+    series: dict[str, list[tuple[float, float]]]
+    axes: tuple[str, str] | None = None
+
+
+class Picture(Struct):
+    caption: str
+    jpeg: bytes
+
+
+class Gallery(Struct, tag="gallery"):
+    caption: str
+    pictures: list[Picture]
+    folded: bool = False
+
+
+Chart = Bars | Curves | Points
+Block = Text | Rows | Bars | Curves | Points | Gallery
+
+
+class Section(Struct):
+    """A titled part of the detail. Findings of the named `checks` link to it."""
+
+    title: str
+    blocks: list[Block]
+    checks: tuple[str, ...] = ()

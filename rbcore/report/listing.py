@@ -1,0 +1,55 @@
+"""Report content that several jobs build in the same way."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from rbcore.files.table import EMPTY_ROW, TITLE_ROW, Table
+from rbcore.report.content import Finding, Rows
+from rbcore.wording import counted, listed, shortened
+
+_MOST_COLUMNS = 30
+_LONGEST_CELL = 300
+
+
+def first_rows(
+    caption: str,
+    frame: pd.DataFrame,
+    table: str | None = None,
+    most: int = 15,
+    formats: Mapping[str, Callable[[Any], str]] | None = None,
+) -> Rows:
+    """The top of a ranked frame, as text. `table` names the report's table that holds the whole."""
+    shown = frame.iloc[:most, :_MOST_COLUMNS]
+    writers = [(formats or {}).get(name, _cell) for name in shown.columns]
+    rows = [
+        ["" if pd.isna(value) else write(value) for write, value in zip(writers, row, strict=True)]
+        for row in shown.itertuples(index=False, name=None)
+    ]
+    return Rows(caption, [str(name) for name in shown.columns], rows, len(frame), table)
+
+
+def reading_findings(table: Table) -> list[Finding]:
+    """Say which lines of a user's file were left out. Lines that may have held data are a warning."""
+    findings = []
+    for reason, lines in table.skipped.items():
+        harmless = reason in (EMPTY_ROW, TITLE_ROW)
+        findings.append(
+            Finding(
+                "input",
+                "info" if harmless else "warn",
+                f"Left out {counted(len(lines), 'line')} of {table.name} ({reason}): line {listed(lines, 10)}.",
+                observed=len(lines),
+                action=None if harmless else "Mend or delete those lines.",
+            )
+        )
+    return findings
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return f"{value:,}" if isinstance(value, int) else shortened(str(value), _LONGEST_CELL)

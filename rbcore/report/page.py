@@ -1,0 +1,78 @@
+"""A report as one HTML page."""
+
+import base64
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+import jinja2
+from markupsafe import Markup
+
+from rbcore.report.charts import render_svg
+from rbcore.report.content import Block, Chart, Finding, Gallery, Text
+from rbcore.wording import counted, shortened
+
+if TYPE_CHECKING:
+    from rbcore.report.report import Report
+
+LEADING_FINDINGS = 5
+_MOST_FINDINGS = 200
+_DETAIL_BYTES = 4_000_000
+_LONGEST_TEXT = 1500
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("rbcore.report"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    finalize=lambda value: shortened(value, _LONGEST_TEXT) if type(value) is str else value,
+)
+
+
+def verdict(findings: list[Finding]) -> str:
+    problems = sum(finding.severity != "info" for finding in findings)
+    return f"{counted(problems, 'finding')} to act on" if problems else "No warnings from the checks that ran"
+
+
+def render_page(report: "Report") -> str:
+    sections, room = [], _DETAIL_BYTES
+    for section in report._sections:
+        blocks = []
+        for block in section.blocks:
+            markup = _render_block(block) if room > 0 else Markup()
+            room -= len(markup.encode(errors="replace"))
+            if room <= 0:
+                blocks.append(_render_block(Text("More is left out to keep this page small; the CSV files have it.")))
+                break
+            blocks.append(markup)
+        sections.append((section.title, blocks))
+    anchors = {
+        check: f"section-{number}"
+        for number, section in reversed(list(enumerate(report._sections, 1)))
+        for check in section.checks
+    }
+    problems = sum(finding.severity != "info" for finding in report.findings)
+    leading = min(LEADING_FINDINGS, max(problems, 3))
+    return _TEMPLATES.get_template("report.html").render(
+        report=report,
+        verdict=verdict(report.findings),
+        leading=report.findings[:leading],
+        others=report.findings[leading:_MOST_FINDINGS],
+        unshown=max(0, len(report.findings) - _MOST_FINDINGS),
+        sections=sections,
+        anchors=anchors,
+        version=version("repbias"),
+    )
+
+
+def _render_block(block: Block) -> Markup:
+    # matplotlib escapes the text that it puts in an SVG.
+    svg = Markup(render_svg(block)) if isinstance(block, Chart) else None
+    pictures = block.pictures if isinstance(block, Gallery) else []
+    html = _TEMPLATES.get_template("block.html").render(
+        block=block,
+        kind=type(block).__struct_config__.tag,
+        svg=svg,
+        pictures=[(picture.caption, Markup(base64.b64encode(picture.jpeg).decode())) for picture in pictures],
+    )
+    return Markup(html)

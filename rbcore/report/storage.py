@@ -1,0 +1,162 @@
+"""A report's folder: report.json, report.html and one CSV file a table."""
+
+import hashlib
+import itertools
+import os
+from contextlib import ExitStack
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from rbcore.errors import InputError, first_line
+from rbcore.files.atomic import atomic_path, is_one_of, refuse_overwriting, require_writable
+from rbcore.files.formulas import guard, unguard
+from rbcore.report.content import Finding, Section, Skipped
+
+if TYPE_CHECKING:
+    from rbcore.report.report import Report
+
+FORMAT = 1
+JSON_NAME, HTML_NAME = "report.json", "report.html"
+
+_DTYPES = {"b": "bool", "i": "int64", "u": "int64", "f": "float64"}
+
+
+class _StoredTable(msgspec.Struct):
+    columns: dict[str, str]
+    sha256: str
+
+
+class _Stored(msgspec.Struct):
+    format: int
+    repbias: str
+    title: str
+    summary: str
+    metrics: dict[str, int | float]
+    findings: list[Finding]
+    skipped: list[Skipped]
+    settings: dict[str, Any]
+    tables: dict[str, _StoredTable]
+    sections: list[Section]
+
+
+def save_report(report: "Report", folder: Path) -> Path:
+    require_writable(folder)
+    csv_paths = {name: folder / f"{name}.csv" for name in report.tables}
+    for path in (folder / JSON_NAME, folder / HTML_NAME, *csv_paths.values()):
+        refuse_overwriting(report._inputs, path)
+    page = report.to_html()
+    folder.mkdir(parents=True, exist_ok=True)
+    earlier = unedited_files(folder)
+    # Every file is written before any takes its place, and report.json takes its place last.
+    with ExitStack() as outputs:
+        json_path = outputs.enter_context(atomic_path(folder / JSON_NAME))
+        outputs.enter_context(atomic_path(folder / HTML_NAME)).write_text(page, "utf-8", errors="backslashreplace")
+        tables = {
+            name: _write_table(report.tables[name], outputs.enter_context(atomic_path(path)))
+            for name, path in csv_paths.items()
+        }
+        stored = _Stored(
+            FORMAT,
+            version("repbias"),
+            report.title,
+            report.summary,
+            report.metrics,
+            report.findings,
+            report.skipped,
+            report.settings,
+            tables,
+            report._sections,
+        )
+        json_path.write_bytes(msgspec.json.format(msgspec.json.encode(stored, enc_hook=_builtin), indent=1))
+        for path in (folder / JSON_NAME, folder / HTML_NAME, *csv_paths.values()):
+            if path.exists() and path not in earlier:
+                _set_aside(path)
+    for stale in earlier - {folder / JSON_NAME, folder / HTML_NAME, *csv_paths.values()}:
+        if not is_one_of(stale, report._inputs):
+            stale.unlink()
+    return folder / HTML_NAME
+
+
+def load_fields(path: Path) -> dict[str, Any]:
+    """The arguments of the Report that was saved at `path`."""
+    path = path / JSON_NAME if path.is_dir() else path
+    try:
+        stored = _read_json(path)
+        tables = {name: _read_table(_csv_path(path.parent, name), table) for name, table in stored.tables.items()}
+    except InputError:
+        raise
+    except (OSError, ValueError, TypeError, KeyError) as error:
+        raise InputError(
+            f"{path} does not open as a report: {first_line(error)}.", "Give a report's folder, with all its files."
+        ) from error
+    plain = {name: getattr(stored, name) for name in ("title", "summary", "metrics", "findings", "skipped", "settings")}
+    return {**plain, "tables": tables, "_sections": stored.sections}
+
+
+def unedited_files(folder: Path) -> set[Path]:
+    """The files of the report in `folder` that are still as it wrote them; none if it holds no report."""
+    try:
+        stored = _read_json(folder / JSON_NAME)
+    except (OSError, ValueError):
+        return set()
+    paths = {_csv_path(folder, name): table.sha256 for name, table in stored.tables.items()}
+    unedited = {path for path, digest in paths.items() if path.is_file() and _sha256(path) == digest}
+    return {folder / JSON_NAME, folder / HTML_NAME, *unedited}
+
+
+def _read_json(path: Path) -> _Stored:
+    document = msgspec.json.decode(path.read_bytes(), type=dict)
+    if isinstance(document.get("format"), int) and document["format"] > FORMAT:
+        raise InputError(f"{path} has format {document['format']}, from a later repbias.", "Upgrade repbias.")
+    return msgspec.convert(document, _Stored)
+
+
+def _csv_path(folder: Path, table: str) -> Path:
+    # The name comes from a file, so it must not lead out of the folder.
+    return folder / Path(f"{table}.csv").name
+
+
+def _write_table(frame: pd.DataFrame, path: Path) -> _StoredTable:
+    dtypes = {name: _DTYPES.get(dtype.kind, "str") for name, dtype in frame.dtypes.items()}
+    safe = frame.assign(**{name: guard(frame[name].astype("str")) for name in frame if dtypes[name] == "str"})
+    header = list(guard(pd.Series(list(frame.columns), dtype="str")))
+    # With this line end, a cell that holds either half of it is quoted.
+    safe.to_csv(path, index=False, header=header, lineterminator="\r\n")
+    return _StoredTable(dtypes, _sha256(path))
+
+
+def _read_table(path: Path, table: _StoredTable) -> pd.DataFrame:
+    frame = pd.read_csv(
+        path,
+        header=0,
+        names=list(table.columns),
+        dtype=table.columns,
+        keep_default_na=False,
+        na_values=[""],
+        skip_blank_lines=False,
+        float_precision="round_trip",
+    )
+    return frame.assign(**{name: unguard(frame[name]) for name, dtype in table.columns.items() if dtype == "str"})
+
+
+def _set_aside(path: Path) -> None:
+    names = (path.with_suffix(f".kept-{number}{path.suffix}") for number in itertools.count(1))
+    path.rename(next(name for name in names if not name.exists()))
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _builtin(value: object) -> object:
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    raise TypeError(f"A report cannot store a {type(value).__name__}")

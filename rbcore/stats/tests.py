@@ -1,0 +1,37 @@
+"""Exact tests on counts, and corrections for running many."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+
+def binomial_at_most(hits: ArrayLike, total: ArrayLike, share: ArrayLike) -> np.ndarray:
+    """P(X <= hits) for X ~ Binomial(total, share); counts may be fractional."""
+    hits, total = np.asarray(hits, dtype=float), np.asarray(total, dtype=float)
+    return np.where(hits < total, special.betaincc(hits + 1, total - hits, share), 1.0)
+
+
+def fisher_p(hits: ArrayLike, row_total: ArrayLike, column_total: ArrayLike, total: ArrayLike) -> np.ndarray:
+    """Fisher's exact test of one cell against its margins: twice the smaller hypergeometric tail."""
+    from scipy.stats import hypergeom
+
+    margins = total, row_total, column_total
+    above, below = hypergeom.sf(np.subtract(hits, 1), *margins), hypergeom.cdf(hits, *margins)
+    return np.minimum(1.0, 2 * np.minimum(above, below))
+
+
+def holm(p_values: ArrayLike) -> np.ndarray:
+    """Adjusted p-values that bound the chance of any false claim, however the tests depend on each other."""
+    p = np.asarray(p_values, dtype=float)
+    order = np.argsort(p)
+    adjusted = np.empty_like(p)
+    adjusted[order] = np.minimum(1.0, np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)))
+    return adjusted
+
+
+def benjamini_hochberg(p_values: ArrayLike) -> np.ndarray:
+    """q-values, which bound the expected share of false claims."""
+    from scipy.stats import false_discovery_control
+
+    p = np.asarray(p_values, dtype=float)
+    return false_discovery_control(p) if len(p) else p

@@ -1,0 +1,37 @@
+"""Numbers and lists as reports write them."""
+
+import shlex
+from collections.abc import Iterable
+
+
+def counted(number: int, noun: str) -> str:
+    """'1 face', '1,200 faces'."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    """Whole percents, with a decimal near either end, where rounding would hide a small group."""
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def percent_range(low: float, high: float) -> str:
+    return f"{percent(low)} to {percent(high)}"
+
+
+def listed(items: Iterable[object], most: int = 6) -> str:
+    """'a, b and c', or 'a, b, c and 4 more' past `most`."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
+    return "".join(words) if len(words) < 2 else f"{', '.join(words[:-1])} and {words[-1]}"
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def command_line(*words: object) -> str:
+    """A command that is safe to paste, whatever the user's names hold."""
+    return shlex.join(str(word) for word in words)
