@@ -1,0 +1,96 @@
+"""Does any attribute go with the label?"""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from rbcore.report.content import Finding, Section, Text
+from rbcore.report.listing import first_rows
+from rbcore.report.report import Draft
+from rbcore.stats.intervals import ALPHA, share_interval
+from rbcore.stats.tests import holm
+from rbcore.wording import counted, listed
+from rbtable.checks.subjects import Subjects
+from rbtable.measure.associations import cramers_v, label_associations
+
+_COLUMNS = ["attribute", "group", "label", "count", "expected", "low", "high", "p_adjusted", "verdict"]
+
+
+def check_associations(draft: Draft, subjects: Subjects) -> None:
+    check, label = f"{subjects.prefix}label_associations", subjects.label
+    if label is None:
+        draft.skip(check, "There is no class label. Name its column with --label.")
+        return
+    frame = subjects.frame
+    strengths = {name: cramers_v(frame[name].array, frame[label].array) for name in frame if name != label}
+    strengths = {name: strength for name, strength in strengths.items() if not np.isnan(strength)}
+    if not strengths:
+        draft.skip(check, f"It needs two classes of {label}, and another attribute with two groups.")
+        return
+    cells = _judged_cells(subjects, label, list(strengths))
+    flagged = cells[cells["verdict"].notna()]
+    for name in sorted(flagged["attribute"].unique(), key=lambda name: -strengths[name]):
+        draft.findings.append(_finding(subjects, check, label, flagged[flagged["attribute"] == name]))
+    if flagged.empty:
+        summary = f"No attribute is shown to go with {label}. Tested: {listed(map(subjects.title, strengths))}."
+        draft.findings.append(Finding(check, "info", summary, label))
+    draft.metrics |= {f"cramers_v[{name}]": strength for name, strength in strengths.items()}
+    draft.tables[check] = cells[_COLUMNS]
+    method = (
+        f"A model can learn to read {label} from any attribute that goes with it. Expected is the count if the two "
+        "were independent; low and high bound the count's 95% interval. The p-values are Fisher's exact test, "
+        f"adjusted by Holm's method for {counted(len(cells), 'combination')}."
+    )
+    rows = first_rows("The largest departures from independence", cells[_COLUMNS], check)
+    draft.sections.append(Section(f"What goes with {label}, by {subjects.unit}", [Text(method), rows], (check,)))
+
+
+def _judged_cells(subjects: Subjects, label: str, names: list[str]) -> pd.DataFrame:
+    parts = []
+    for name in names:
+        part = label_associations(subjects.frame[name].array, subjects.frame[label].array, subjects.clusters)
+        recall = subjects.recall(name)[part["group"]].to_numpy() * subjects.recall(label)[part["label"]].to_numpy()
+        parts.append(part.assign(attribute=name, recall=recall))
+    cells = pd.concat(parts, ignore_index=True)
+    low, high = share_interval(cells["count"] / cells["effect"], cells["group_size"] / cells["effect"])
+    cells = cells.assign(
+        low=low * cells["group_size"], high=high * cells["group_size"], p_adjusted=holm(cells["p_value"])
+    )
+    # A model that misses some of a group in one class could make a gap of that size by itself.
+    margin = (1 - subjects.tolerance) * cells["recall"]
+    significant = cells["p_adjusted"] < ALPHA
+    under = significant & (cells["high"] < margin * cells["expected"])
+    over = significant & (cells["low"] * margin > cells["expected"])
+    cells["verdict"] = pd.array(np.select([under, over], ["under", "over"], None), dtype="str")
+    cells["surprise"] = special.kl_div(cells["count"], cells["expected"])
+    return cells.assign(flagged=under | over).sort_values(["flagged", "surprise"], ascending=False, ignore_index=True)
+
+
+def _finding(subjects: Subjects, check: str, label: str, flagged: pd.DataFrame) -> Finding:
+    under = flagged[flagged["verdict"] == "under"]
+    cell = (under if len(under) else flagged).iloc[0]
+    name = cell["attribute"]
+    combination = f"{name} = {cell['group']} and {label} = {cell['label']}"
+    expected = f"{cell['expected']:,.0f}" if cell["expected"] >= 10 else f"{cell['expected']:.1f}"
+    summary = (
+        f"{subjects.title(name)} goes with {label}. {subjects.unit.capitalize()}s with {combination}: "
+        f"{cell['count']:,} seen, {expected} expected (95% interval {cell['low']:,.0f} to {cell['high']:,.0f})."
+    )
+    if len(flagged) > 1:
+        summary += f" {counted(len(flagged) - 1, 'other combination')} also stand{'s' * (len(flagged) == 2)} out."
+    if len(under):
+        remedy = f"collect more {subjects.unit}s with {combination}"
+    else:
+        remedy = f"collect {subjects.unit}s with {name} = {cell['group']} for the other classes"
+    return Finding(
+        check,
+        "fail" if len(under) and cell["high"] < cell["expected"] * cell["recall"] / 4 else "warn",
+        summary,
+        name,
+        observed=int(cell["count"]),
+        expected=float(cell["expected"]),
+        interval=(float(cell["low"]), float(cell["high"])),
+        examples=subjects.examples({name: cell["group"], label: cell["label"]}),
+        action=f"Unless a model should read {label} from {name}, {remedy}.",
+        command=subjects.rerun(),
+    )

@@ -1,0 +1,159 @@
+"""Is any group's share far from the expected one?"""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from rbcore.report.content import Bar, Bars, Block, Finding, Section, Severity, Text
+from rbcore.report.listing import first_rows
+from rbcore.report.report import Draft
+from rbcore.stats.intervals import ALPHA
+from rbcore.wording import counted, listed, percent, percent_range
+from rbtable.checks.subjects import Subjects
+from rbtable.measure.diversity import diversity_indices
+from rbtable.measure.shares import group_shares
+
+_MOST_BARS = 14
+_MOST_CHARTS = 24
+_DOMINANT = 0.75
+
+
+def check_shares(draft: Draft, subjects: Subjects, names: list[str] | None = None) -> None:
+    """Add a finding and a chart for each attribute in `names` (default: all), and the tables of shares and indices."""
+    names = list(subjects.frame) if names is None else names
+    tests = sum(len(subjects.frame[name].cat.categories) for name in names)
+    tables = {name: _shares(subjects, name, tests) for name in names}
+    findings = [_finding(subjects, name, tables[name]) for name in names if not subjects.attributes.groups[name].binned]
+    draft.findings += findings
+    indices = {name: diversity_indices(table["share"].to_numpy()) for name, table in tables.items()}
+    for name, table in tables.items():
+        draft.metrics |= {f"{index}[{name}]": value for index, value in indices[name].items()}
+        if len(table) <= _MOST_BARS:
+            draft.metrics |= {f"share[{name}={group}]": share for group, share in table["share"].items()}
+    whole = pd.concat(tables, names=["attribute", "group"]).reset_index()
+    draft.tables[f"{subjects.prefix}shares"] = whole.drop(columns=["sure_low", "sure_high"])
+    diversity = pd.DataFrame(indices).T.rename_axis("attribute").reset_index()
+    draft.tables[f"{subjects.prefix}diversity"] = diversity
+    blocks: list[Block] = [
+        Text(
+            "Lines are 95% intervals and diamonds the expected shares. A group is marked ◂ when it is more than "
+            f"{percent(subjects.tolerance)} off its expected share even after allowing for the number of groups tested."
+        ),
+        *(_chart(subjects, name, tables[name]) for name in names[:_MOST_CHARTS]),
+        first_rows(
+            "Diversity. Simpson's index is the effective number of groups; evenness is 1 when all are equal.",
+            diversity,
+            f"{subjects.prefix}diversity",
+            _MOST_CHARTS,
+        ),
+    ]
+    draft.sections.append(Section(f"Shares of the {subjects.unit}s", blocks, (f"{subjects.prefix}shares",)))
+
+
+def _shares(subjects: Subjects, name: str, tests: int) -> pd.DataFrame:
+    values, perception = subjects.frame[name].array, subjects.perceived.get(name)
+    table = group_shares(values, ALPHA, subjects.clusters, perception)
+    sure = group_shares(values, ALPHA / tests, subjects.clusters, perception)
+    # Bins were cut to be equal, so there is nothing to expect of them.
+    equal = np.nan if subjects.attributes.groups[name].binned else 1 / len(table)
+    table = table.assign(
+        expected=subjects.attributes.expected.get(name, equal), sure_low=sure["low"], sure_high=sure["high"]
+    )
+    under = table["sure_high"] < table["expected"] * (1 - subjects.tolerance)
+    over = (table["sure_low"] * (1 - subjects.tolerance) > table["expected"]) & (table["expected"] > 0)
+    return table.assign(verdict=np.select([under, over], ["under", "over"], None)).astype({"verdict": "str"})
+
+
+def _finding(subjects: Subjects, name: str, table: pd.DataFrame) -> Finding:
+    check, title = f"{subjects.prefix}shares", subjects.title(name)
+    total = int(table["count"].sum())
+    if len(table) == 1:
+        summary = f"All {subjects.count(total)} have the same {title}: {table.index[0]}."
+        return Finding(
+            check, "info", summary, name, action="If other groups should be there, name them in --reference."
+        )
+    given = name in subjects.attributes.expected
+    basis = "the reference" if given else "equal shares"
+    table = table.assign(ratio=(table["share"] / table["expected"]).replace(np.inf, np.nan))
+    under = table[table["verdict"] == "under"].sort_values("ratio", kind="stable")
+    over = table[table["verdict"] == "over"].sort_values("ratio", ascending=False, kind="stable")
+    flagged = under if len(under) else over
+    group = flagged.index[0] if len(flagged) else table["ratio"].idxmin()
+    row = table.loc[group]
+    figures = (
+        f"{percent(row['share'])} of {subjects.count(total)} (95% interval {percent_range(row['low'], row['high'])}"
+        f"{_allowance(subjects, name)}), against {percent(row['expected'])} under {basis}"
+    )
+    severity: Severity = "warn"
+    action = None
+    if len(under):
+        summary = f"{_capital(title)}: {group} is under-represented, at {figures}."
+        if len(under) > 1:
+            others = (f"{other} ({percent(share)})" for other, share in under["share"].iloc[1:].items())
+            summary += f" So {'is' if len(under) == 2 else 'are'} {listed(others, 3)}."
+        if (under["sure_high"] < under["expected"] / 2).any() and (given or table["sure_low"].max() > _DOMINANT):
+            severity = "fail"
+        needed = math.ceil((row["expected"] - row["share"]) * total / max(1 - row["expected"], 1e-3) - 1e-9)
+        action = f"Collect about {counted(needed, 'more ' + subjects.unit)} with {name} = {group}."
+    elif len(over):
+        summary = f"{_capital(title)}: {group} is over-represented, at {figures}."
+        action = f"Collect more {subjects.unit}s of the other groups, or use fewer with {name} = {group}."
+    else:
+        severity = "info"
+        if (table["sure_high"] < table["expected"]).any():
+            verdict = (
+                f"shares differ from {basis}, but no gap is shown to pass {percent(subjects.tolerance)} of a share"
+            )
+        elif row["ratio"] < 1 - subjects.tolerance:
+            verdict = "the data is too little or too uncertain to show a gap"
+        else:
+            verdict = f"in line with {basis}"
+        summary = f"{_capital(title)}: {verdict}. The rarest group for its expected share is {group}, at {figures}."
+    if action and not given:
+        action += " If equal shares are not your aim, give the population that you serve."
+    return Finding(
+        check,
+        severity,
+        summary,
+        name,
+        observed=float(row["share"]),
+        expected=float(row["expected"]),
+        interval=(float(row["low"]), float(row["high"])),
+        examples=subjects.examples({name: group}) if action else (),
+        action=action,
+        command=subjects.rerun(*(() if given else ("--reference", "population.csv"))) if action else None,
+    )
+
+
+def _allowance(subjects: Subjects, name: str) -> str:
+    perception = subjects.perceived.get(name)
+    if perception is None:
+        return ""
+    if perception.verified:
+        return ", corrected by your checked sample"
+    return ", allowing for the model's error" if perception.measured else ", assuming an error that is not measured"
+
+
+def _capital(title: str) -> str:
+    return title.replace("perceived", "Perceived", 1) if title.startswith("perceived ") else title
+
+
+def _chart(subjects: Subjects, name: str, table: pd.DataFrame) -> Bars:
+    caption = _capital(subjects.title(name))
+    if len(table) > _MOST_BARS:
+        caption += f": the {_MOST_BARS} largest and smallest of {len(table):,} groups"
+        table = table.sort_values("share", ascending=False, kind="stable")
+        table = pd.concat([table.head(_MOST_BARS // 2), table.tail(_MOST_BARS // 2)])
+    bars = [
+        Bar(
+            str(row.Index),
+            row.share,
+            row.low,
+            row.high,
+            row.expected if row.expected >= 0 else None,
+            pd.notna(row.verdict),
+        )
+        for row in table.itertuples()
+    ]
+    return Bars(caption, f"share of {subjects.unit}s", bars)

@@ -1,0 +1,64 @@
+"""What the checks look at."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from rbcore.wording import command_line, counted
+from rbtable.extract.attributes import Attributes
+from rbtable.measure.shares import Perception
+
+DEFAULT_TOLERANCE = 0.2
+
+
+@dataclass
+class Subjects:
+    """Rows, faces, images or documents, with their groups.
+
+    Attributes:
+        unit: What one of them is called.
+        names: What to call each one in an example.
+        command: The words of the command that audits them, without options.
+        label: The attribute that is the class label.
+        clusters: For each one, a number shared by those that are not independent.
+        perceived: The attributes that a model guessed.
+        prefix: Goes before the names of tables and metrics, where a report has two kinds of subject.
+        tolerance: A share or count that is within this fraction of the expected one is no warning.
+    """
+
+    attributes: Attributes
+    unit: str
+    names: pd.Series
+    command: tuple[str, ...]
+    label: str | None = None
+    clusters: np.ndarray | None = None
+    perceived: dict[str, Perception] = field(default_factory=dict)
+    prefix: str = ""
+    tolerance: float = DEFAULT_TOLERANCE
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        return self.attributes.frame
+
+    def title(self, attribute: str) -> str:
+        """The attribute's name, marked if a model guessed any of it."""
+        return f"perceived {attribute}" if attribute in self.perceived else attribute
+
+    def count(self, number: int) -> str:
+        return counted(number, self.unit)
+
+    def recall(self, attribute: str) -> pd.Series:
+        """For each group, the least share of its members that are counted in it: 1 unless a model guessed."""
+        values = self.frame[attribute].array
+        perception = self.perceived.get(attribute)
+        return pd.Series(1.0 if perception is None else perception.recall(values.codes), index=values.categories)
+
+    def examples(self, groups: Mapping[str, str], most: int = 3) -> tuple[str, ...]:
+        matching = np.logical_and.reduce([self.frame[name] == group for name, group in groups.items()])
+        return tuple(self.names[matching].drop_duplicates().head(most))
+
+    def rerun(self, *options: object) -> str:
+        return command_line(*self.command, *options)

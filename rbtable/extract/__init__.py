@@ -1,0 +1,1 @@
+"""Turns raw columns into groups."""

@@ -1,0 +1,99 @@
+"""rbtable audit."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from rbcore.errors import require_range
+from rbcore.files.tables import TableSource, read_table
+from rbcore.names import find_column
+from rbcore.report.listing import reading_findings
+from rbcore.report.report import Draft, Report
+from rbcore.wording import counted, listed
+from rbtable.checks.associations import check_associations
+from rbtable.checks.columns import check_columns, check_missing
+from rbtable.checks.coverage import CoverageOptions, check_coverage
+from rbtable.checks.shares import check_shares
+from rbtable.checks.subjects import DEFAULT_TOLERANCE, Subjects
+from rbtable.extract.attributes import DEFAULT_BINS, extract_attributes, require_attributes
+from rbtable.files.reference import ReferenceSource, read_reference
+from rbtable.mitigate.collect import DEFAULT_LEVEL, Impossible
+
+
+def audit(
+    table: TableSource,
+    *,
+    columns: Sequence[str] | None = None,
+    label: str | None = None,
+    reference: ReferenceSource | None = None,
+    threshold: int | None = None,
+    level: int = DEFAULT_LEVEL,
+    impossible: Impossible = (),
+    method: str = "auto",
+    max_level: int | None = None,
+    bins: int = DEFAULT_BINS,
+    tolerance: float = DEFAULT_TOLERANCE,
+    encoding: str | None = None,
+) -> Report:
+    """Audit a table: each group's share, what goes with the label, which combinations are missing, what to collect.
+
+    Args:
+        table: A DataFrame, or a CSV, TSV, JSON Lines, Parquet or xlsx file.
+        columns: The attributes. By default, every column that is not an id or free text.
+        label: The class column. By default, an audited column named `label`, `class` or `target`.
+        reference: Expected shares, as `{attribute: {group: share}}` or a table; equal shares by default.
+        threshold: The rows that a combination needs, 20 by default. If it is given, a gap up to `level` is a warning.
+        level: The plan covers combinations of up to this many attributes.
+        impossible: As in `rows_to_collect`.
+        method: As in `uncovered_patterns`.
+        max_level: As in `uncovered_patterns`.
+        bins: As in `uncovered_patterns`.
+        tolerance: A share or count within this fraction of the expected one is no warning.
+        encoding: The encoding of the text files, if it is not detected.
+
+    Returns:
+        A Report with the tables `shares`, `diversity`, `uncovered`, `collect` and, given a label,
+        `label_associations`.
+    """
+    require_range("tolerance", tolerance, 0, 0.99)
+    coverage = CoverageOptions(threshold, level, impossible, method, max_level)
+    source = read_table(table, encoding)
+    columns = [source.column(name) for name in ([columns] if isinstance(columns, str) else columns or [])]
+    options = [*(("--columns", ",".join(columns)) if columns else ()), *(("--label", label) if label else ())]
+    label = source.column(label) if label else find_column(columns or source.frame.columns, "label", "class", "target")
+    expected = read_reference(reference, encoding)
+    attributes = extract_attributes(source, columns, bins=bins, label=label, reference=expected)
+    require_attributes(attributes, source)
+    subjects = Subjects(
+        attributes,
+        "row",
+        ("line " if source.path else "row ") + pd.Series(source.frame.index).astype("str"),
+        ("rbtable", "audit", str(source.path or "TABLE"), "--out", "next-audit", *options),
+        label=attributes.shown_names.get(label or ""),
+        tolerance=tolerance,
+    )
+
+    draft = Draft(metrics={"rows": len(source.frame)})
+    check_shares(draft, subjects)
+    check_associations(draft, subjects)
+    check_coverage(draft, subjects, coverage)
+    draft.findings += reading_findings(source)
+    check_columns(draft, attributes)
+    check_missing(draft, attributes, "row")
+    settings = {
+        "columns": list(attributes.groups),
+        "label": subjects.label,
+        "reference": expected,
+        "threshold": coverage.enough,
+        "level": level,
+        "max_level": max_level,
+        "bins": bins,
+        "tolerance": tolerance,
+    }
+    return draft.finish(
+        f"Table audit: {source.path.name}" if source.path else "Table audit",
+        f"{counted(len(source.frame), 'row')}, audited on {listed(attributes.groups, 16)}.",
+        settings,
+        inputs=[table, reference],
+        lead=["label_associations"],
+    )

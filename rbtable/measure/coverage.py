@@ -1,0 +1,143 @@
+"""Maximal uncovered patterns: the most general combinations of groups that have too few rows."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rbcore.errors import InputError, require_choice, require_range
+from rbcore.files.tables import read_table
+from rbtable.extract.attributes import DEFAULT_BINS, extract_attributes, require_attributes
+from rbtable.measure.deep_diver import deep_diver
+from rbtable.measure.distinct import FREE, DistinctRows
+from rbtable.measure.pattern_breaker import PatternBreaker
+from rbtable.measure.pattern_combiner import lattice_size, pattern_combiner
+
+METHODS = ("auto", "pattern-breaker", "pattern-combiner", "deep-diver")
+DEFAULT_THRESHOLD = 20
+
+MOST_PATTERNS = 200_000
+_MOST_STEPS_A_LEVEL = 2_000_000_000
+_QUICK_STEPS_A_LEVEL = 100_000_000
+_MOST_CELLS_A_LEVEL = 50_000_000
+_STEPS_A_SUBSET = 20_000
+_SMALL_LATTICE = 500_000
+_LARGEST_LATTICE = 50_000_000
+_MOST_DIVER_VISITS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Uncovered:
+    """Maximal uncovered patterns, the most general and then the emptiest first.
+
+    Attributes:
+        patterns: [patterns, attributes] of group codes, or FREE.
+        stopped_at: The last level searched, if the search ran out of budget before the level asked for.
+    """
+
+    patterns: np.ndarray
+    counts: np.ndarray
+    stopped_at: int | None = None
+
+    @property
+    def levels(self) -> np.ndarray:
+        return (self.patterns != FREE).sum(axis=1)
+
+
+def uncovered_patterns(
+    frame: pd.DataFrame,
+    threshold: int = DEFAULT_THRESHOLD,
+    *,
+    method: str = "auto",
+    max_level: int | None = None,
+    bins: int = DEFAULT_BINS,
+) -> pd.DataFrame:
+    """Find the maximal uncovered patterns (Asudeh, Jin and Jagadish 2019) over every column of `frame`.
+
+    A pattern fixes some attributes and leaves the others free. It is listed when fewer than `threshold` rows match it
+    while each pattern with one attribute fewer has enough. Combinations without rows count, and so do the unused
+    categories of a categorical column. A missing value matches only `*`.
+
+    Args:
+        method: `pattern-breaker`, `pattern-combiner` or `deep-diver`, which give the same result. `auto` is
+            Pattern-Combiner up to 500,000 patterns and Pattern-Breaker beyond.
+        max_level: The most attributes that a pattern fixes. A search that outgrows its budget first warns, and
+            returns the levels that it completed.
+        bins: A column with more than 12 distinct numbers is cut into this many bins; 0 keeps every number.
+
+    Returns:
+        One text column an attribute (`*` is any value) and `count`; the most general, then the emptiest, first.
+    """
+    rows = DistinctRows.of(grouped(frame, bins))
+    found = find_uncovered(rows, threshold, method, len(rows.sizes) if max_level is None else max_level)
+    if found.stopped_at is not None:
+        warnings.warn(f"The search stopped at level {found.stopped_at}; use fewer columns to go on.", stacklevel=2)
+    return rows.table(found.patterns, found.counts)
+
+
+def grouped(frame: pd.DataFrame, bins: int) -> pd.DataFrame:
+    """Every column of a user's frame as groups."""
+    table = read_table(frame)
+    attributes = extract_attributes(table, list(table.frame.columns), bins=bins)
+    require_attributes(attributes, table)
+    for name, reason in attributes.left_out.items():
+        warnings.warn(f"Left out the column {name!r}: it {reason}.", stacklevel=3)
+    return attributes.frame
+
+
+def find_uncovered(rows: DistinctRows, threshold: int, method: str = "auto", max_level: int | None = None) -> Uncovered:
+    """Search to `max_level` or, if it is None, as deep as a few seconds allow."""
+    require_choice("method", method, METHODS)
+    require_range("threshold", threshold, 1)
+    require_range("max_level", max_level, 1)
+    most_steps = _MOST_STEPS_A_LEVEL if max_level else _QUICK_STEPS_A_LEVEL
+    max_level = min(max_level or len(rows.sizes), len(rows.sizes))
+    stopped_at = None
+    if rows.counts.sum() < threshold:
+        patterns, counts = np.full((1, len(rows.sizes)), FREE), rows.counts.sum(keepdims=True)
+    elif method == "pattern-combiner" or (method == "auto" and lattice_size(rows) <= _SMALL_LATTICE):
+        if lattice_size(rows) > _LARGEST_LATTICE:
+            raise _too_large(method)
+        patterns, counts = pattern_combiner(rows, threshold)
+    elif method == "deep-diver":
+        dived = deep_diver(rows, threshold, max_level, min(_MOST_DIVER_VISITS, 10**11 // int(rows.counts.sum())))
+        if dived is None:
+            raise _too_large(method)
+        patterns, counts = dived
+    else:
+        patterns, counts, stopped_at = _break_within_budget(rows, threshold, max_level, most_steps)
+    levels = (patterns != FREE).sum(axis=1)
+    order = np.lexsort((*np.where(patterns == FREE, rows.sizes, patterns).T[::-1], counts, levels))
+    order = order[levels[order] <= max_level]
+    return Uncovered(patterns[order], counts[order].astype(np.int64), stopped_at)
+
+
+def _break_within_budget(
+    rows: DistinctRows, threshold: int, max_level: int, most_steps: int
+) -> tuple[np.ndarray, np.ndarray, int | None]:
+    search = PatternBreaker(rows, threshold)
+    found = [(np.empty((0, len(rows.sizes)), np.int16), np.empty(0))]
+    total = 0
+
+    def so_far(stopped_at: int | None) -> tuple[np.ndarray, np.ndarray, int | None]:
+        return np.concatenate([part[0] for part in found]), np.concatenate([part[1] for part in found]), stopped_at
+
+    for level in range(1, max_level + 1):
+        subsets = search.next_subsets()
+        steps = len(subsets) * (len(rows.counts) + _STEPS_A_SUBSET)
+        allowed = most_steps if level > 2 else _MOST_STEPS_A_LEVEL
+        if level > 1 and (steps > allowed or sum(map(search.cells, subsets)) > _MOST_CELLS_A_LEVEL):
+            return so_far(level - 1)
+        parts = []
+        for part in search.descend(subsets):
+            parts.append(part)
+            total += len(part[1])
+            if level > 1 and total > MOST_PATTERNS:
+                return so_far(level - 1)
+        found += parts
+    return so_far(None)
+
+
+def _too_large(method: str) -> InputError:
+    return InputError(f"This table has too many patterns for {method}.", "Use pattern-breaker, or fewer columns.")

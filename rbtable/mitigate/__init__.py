@@ -1,0 +1,1 @@
+"""Plans that close the gaps in a table."""

@@ -1,0 +1,115 @@
+import json
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import rbtable
+from rbtable.cli import app
+
+
+def fair_frame(seed=0, rows=900):
+    random = np.random.default_rng(seed)
+    groups = {"gender": ["female", "male"], "region": list("abcde"), "label": ["cook", "pilot", "nurse"]}
+    return pd.DataFrame({name: random.choice(values, rows) for name, values in groups.items()})
+
+
+def warnings_of(report):
+    return [finding for finding in report.findings if finding.severity != "info"]
+
+
+def run(*words):
+    return CliRunner().invoke(app, ["audit", *map(str, words)])
+
+
+@pytest.mark.parametrize("rows", [25, 200, 3000])
+def test_data_without_bias_gives_no_warning(rows):
+    assert sum(bool(warnings_of(rbtable.audit(fair_frame(seed, rows)))) for seed in range(20)) <= 1
+
+
+def test_a_planted_link_with_the_label_leads():
+    frame = fair_frame()
+    frame = frame.drop(frame.query("gender == 'female' and label == 'pilot'").index[11:])
+    expected = (frame["gender"] == "female").sum() * (frame["label"] == "pilot").mean()
+    first = rbtable.audit(frame).findings[0]
+    assert (first.check, first.subject, first.observed) == ("label_associations", "gender", 11)
+    assert f"11 seen, {expected:.0f} expected" in first.summary
+    assert first.interval[0] < 11 < first.interval[1] and first.examples
+
+
+def test_a_planted_hole_warns_unless_it_is_impossible():
+    frame = fair_frame().query("not (gender == 'male' and region == 'c')")
+    holes = [finding for finding in warnings_of(rbtable.audit(frame)) if finding.check == "coverage"]
+    assert "gender = male and region = c" in holes[0].summary
+    ruled = rbtable.audit(frame, impossible=[{"gender": "male", "region": "c"}])
+    assert "coverage" not in [finding.check for finding in warnings_of(ruled)]
+    assert ruled.tables["uncovered"].query("gender == 'male' and region == 'c'").empty
+
+
+def test_a_reference_replaces_equal_shares_and_names_absent_groups(tmp_path):
+    frame = pd.DataFrame({"Gender": ["female"] * 100 + ["male"] * 900})
+    assert rbtable.audit(frame).findings[0].severity == "fail"
+    assert not warnings_of(rbtable.audit(frame, reference={"gender": {"Female": 1, "Male": 9}}))
+    (tmp_path / "ref.csv").write_text("Attribute;Group;Share\ngender;female;9,5%\n;male;85,5%\n;other;5%\n")
+    first = rbtable.audit(frame, reference=tmp_path / "ref.csv").findings[0]
+    assert (first.observed, first.expected) == (0, pytest.approx(0.05)) and "other" in first.summary
+    with pytest.raises(rbtable.InputError, match="no share for 'male'"):
+        rbtable.audit(frame, reference={"gender": {"female": 1, "men": 1}})
+
+
+def test_numbers_fall_into_the_references_bands():
+    report = rbtable.audit(
+        pd.DataFrame({"age": [5, 17.5, 18, 64, 65, 90]}), reference={"age": {"under 18": 1, "18-64": 1, "65+": 1}}
+    )
+    assert report.tables["shares"].set_index("group")["count"].to_dict() == {"under 18": 2, "18-64": 2, "65+": 2}
+
+
+def test_numbers_are_binned_and_ids_and_text_left_out():
+    frame = fair_frame(rows=200).assign(
+        age=np.arange(200) % 40 + 20,
+        serial=range(200),
+        photo=[f"{i}.jpg" for i in range(200)],
+        remark=[f"a remark on row number {i}" for i in range(200)],
+    )
+    report = rbtable.audit(frame)
+    ages = report.tables["shares"].query("attribute == 'age'")
+    assert list(ages["group"]) == ["20 to 29", "30 to 39", "40 to 49", "50 to 59"] and set(ages["count"]) == {50}
+    assert list(report.tables["uncovered"]) == ["gender", "region", "label", "age", "count"]
+    assert [s.check for s in report.skipped] == ["column serial", "column photo", "column remark"]
+
+
+def test_ranges_that_became_dates_are_named():
+    report = rbtable.audit(pd.DataFrame({"age": ["0-2", "9-Mar", "20-29"] * 30}))
+    assert "spreadsheet" in warnings_of(report)[0].summary
+
+
+def test_the_command_writes_its_files_and_gates(tmp_path):
+    table, out = tmp_path / "it's.csv", tmp_path / "out"
+    pd.DataFrame({"count": ["=a"] * 95 + ["b"] * 5, "g": ["x", "y"] * 50}).to_csv(table, index=False)
+    assert run(table, "--out", out, "--threshold", 10).exit_code == 0
+    assert (out / "uncovered.csv").read_text().splitlines() == ["count_,g,count", "b,*,5"]
+    first = json.loads((out / "report.json").read_text())["findings"][0]
+    assert shlex.split(first["command"])[:3] == ["rbtable", "audit", str(table)]
+    gated = run(table, "--out", out, "--fail-on", "warn", "--quiet")
+    assert (gated.exit_code, gated.output) == (1, "")
+    assert run(table, "--out", out, "--columns", "G", "--fail-on", "warn").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--columns", "nope"], "gender, region and label"),
+        (["--threshold", "0"], "1 or more"),
+        (["--method", "magic"], "deep-diver"),
+        (["--impossible", "gender=cat"], "female and male"),
+        (["--impossible", "gender"], "Write it as"),
+        (["--reference", "absent.csv"], "absent.csv"),
+    ],
+)
+def test_bad_input_exits_2_with_one_message(tmp_path, options, cause):
+    fair_frame().to_csv(tmp_path / "t.csv", index=False)
+    result = run(tmp_path / "t.csv", "--out", tmp_path / "out", *options)
+    assert (result.exit_code, len(result.output.splitlines())) == (2, 1) and cause in result.output
+    assert not (tmp_path / "out").exists()

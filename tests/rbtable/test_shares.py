@@ -1,0 +1,72 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from rbtable.measure.diversity import diversity_indices
+from rbtable.measure.shares import Perception, group_shares
+from rbtable.mitigate.sample import stratified_sample
+
+
+def two_groups(error):
+    return [[0.95, 0.05], [error, 1 - error]]
+
+
+def neighbouring_bands(size=9):
+    confusion = 0.5 * np.eye(size) + 0.4 * np.eye(size, k=-1) + 0.1 * np.eye(size, k=1)
+    confusion[-1, -1] = 0  # the oldest are never counted as such
+    return confusion / confusion.sum(axis=1, keepdims=True)
+
+
+def draw(random, shares, confusion, rows):
+    truth = random.choice(len(shares), rows, p=shares)
+    guesses = (random.random(rows)[:, None] > np.cumsum(confusion, axis=1)[truth]).sum(axis=1)
+    return truth, pd.Categorical.from_codes(guesses, range(len(shares)))
+
+
+@pytest.mark.parametrize(
+    ("shares", "confusion", "rows"),
+    [
+        ([0.98, 0.02], two_groups(0.2), 5000),
+        ([0.5, 0.5], two_groups(0.4), 1000),
+        ([0.9, 0.1], two_groups(0.02), 150),
+        ([0.02, 0.12, 0.11, 0.3, 0.21, 0.12, 0.07, 0.04, 0.01], neighbouring_bands(), 2000),
+    ],
+)
+def test_corrected_intervals_hold_the_truth(shares, confusion, rows):
+    random = np.random.default_rng(0)
+    held, estimates, widths = [], [], []
+    for _ in range(300):
+        truth, guesses = draw(random, shares, confusion, rows)
+        checked = stratified_sample(guesses.codes, 100, random)
+        answers = np.full(rows, -1)
+        answers[checked] = truth[checked]
+        bounds = np.zeros(len(shares))
+        perception = Perception(np.ones(rows, bool), bounds, bounds, True, answers, guesses.codes)
+        table = group_shares(guesses, 0.05, perception=perception)
+        held.append((table["low"] <= shares) & (table["high"] >= shares))
+        estimates.append(table["share"])
+        widths.append(table["high"] - table["low"])
+    assert np.mean(held, axis=0).min() >= 0.92
+    assert np.mean(estimates, axis=0) == pytest.approx(shares, abs=0.01)
+    assert np.mean(widths) < 0.25
+
+
+def test_unverified_intervals_take_in_the_models_error():
+    _, guesses = draw(np.random.default_rng(0), [0.98, 0.02], two_groups(0.2), 20_000)
+    perception = Perception(np.ones(20_000, bool), np.array([0.95, 0.8]), np.array([0.2, 0.05]), True)
+    assert group_shares(guesses, 0.05).loc[1, "low"] > 0.05
+    low, high = group_shares(guesses, 0.05, perception=perception).loc[1, ["low", "high"]]
+    assert low <= 0.02 <= high < 0.1
+
+
+def test_copies_in_a_cluster_do_not_narrow_the_interval():
+    once = pd.Categorical(list("aabbb") * 4)
+    repeated = group_shares(once.repeat(6), 0.05, clusters=np.arange(20).repeat(6))
+    assert repeated[["low", "high"]].to_numpy() == pytest.approx(group_shares(once, 0.05)[["low", "high"]].to_numpy())
+
+
+def test_indices_count_empty_groups():
+    indices = diversity_indices(np.array([30, 10, 0]))
+    entropy = stats.entropy([30, 10])
+    assert list(indices.values()) == pytest.approx([entropy, entropy / np.log(3), 1.6, 1.6 / 3])
