@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from rbcore.report.content import Bars, Chart, Curves, Points
+from rbcore.report.content import Bars, Chart, Curves, Matrix, Points
 from rbcore.wording import percent, shortened
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart; markers and dashes say the same again.
@@ -29,6 +29,7 @@ _STYLE = {
 }
 _WIDTH = 5.0
 _LONGEST_LABEL = 30
+_MOST_NUMBERED_CELLS = 9
 
 
 def render_svg(chart: Chart) -> str:
@@ -41,6 +42,8 @@ def render_svg(chart: Chart) -> str:
             _draw_bars(axes, chart)
         elif isinstance(chart, Curves):
             _draw_curves(axes, chart)
+        elif isinstance(chart, Matrix):
+            _draw_matrix(axes, chart)
         else:
             _draw_points(axes, chart)
         output = io.StringIO()
@@ -96,6 +99,24 @@ def _draw_points(axes: Axes, chart: Points) -> None:
     else:
         axes.set_axis_off()
     _legend(axes, list(chart.series))
+
+
+def _draw_matrix(axes: Axes, chart: Matrix) -> None:
+    values = np.ma.masked_invalid(np.array(chart.values, dtype=float))
+    mesh = axes.pcolormesh(values, cmap="Blues", vmin=min(0, values.filled(0).min()), edgecolors="white")
+    if max(values.shape) <= _MOST_NUMBERED_CELLS:
+        for (row, column), value in np.ma.ndenumerate(values):
+            text = percent(value) if chart.percent else f"{value:.2g}"
+            colour = "white" if mesh.norm(value) > 0.6 else "black"
+            axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour, fontsize=8)
+    else:
+        axes.figure.colorbar(mesh, format=PercentFormatter(1) if chart.percent else None).solids.set_rasterized(False)
+    slant = {"rotation": 40, "ha": "right"} if sum(map(len, chart.columns)) > 36 else {}
+    axes.set_xticks(np.arange(len(chart.columns)) + 0.5, [_label(name, 16) for name in chart.columns], **slant)
+    axes.set_yticks(np.arange(len(chart.rows)) + 0.5, [_label(name, 16) for name in chart.rows])
+    axes.set(ylabel=_label(chart.axes[0], 40), xlabel=_label(chart.axes[1], 60), ylim=(len(chart.rows), 0))
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
 
 
 def _legend(axes: Axes, names: list[str]) -> None:

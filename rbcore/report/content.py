@@ -88,6 +88,17 @@ class Points(Struct, tag="points"):
     axes: tuple[str, str] | None = None
 
 
+class Matrix(Struct, tag="matrix"):
+    """A heat map. `values` has a list for each of `rows`; None is an empty cell. `axes` names rows, then columns."""
+
+    caption: str
+    rows: list[str]
+    columns: list[str]
+    values: list[list[float | None]]
+    axes: tuple[str, str]
+    percent: bool = True
+
+
 class Picture(Struct):
     caption: str
     jpeg: bytes
@@ -99,8 +110,8 @@ class Gallery(Struct, tag="gallery"):
     folded: bool = False
 
 
-Chart = Bars | Curves | Points
-Block = Text | Rows | Bars | Curves | Points | Gallery
+Chart = Bars | Curves | Points | Matrix
+Block = Text | Rows | Chart | Gallery
 
 
 class Section(Struct):

@@ -1,0 +1,2 @@
+from .shared import InputError as InputError
+from .shared import Report as Report

@@ -1,0 +1,10 @@
+from .files.vectors import load_vectors as load_vectors
+from .jobs.audit import audit as audit
+from .jobs.audit_vectors import audit_vectors as audit_vectors
+from .jobs.balance import balance_file as balance_file
+from .jobs.debias import debias_file as debias_file
+from .jobs.swap import swap_file as swap_file
+from .mitigate.hard_debias import hard_debias as hard_debias
+from .mitigate.swap import swap_gender as swap_gender
+from .shared import InputError as InputError
+from .shared import Report as Report

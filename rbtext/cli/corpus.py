@@ -1,0 +1,5 @@
+"""The commands that read a corpus."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""The commands for word vectors."""
+
+import typer
+
+commands = typer.Typer()
