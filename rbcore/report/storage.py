@@ -139,7 +139,6 @@ def _read_table(path: Path, table: _StoredTable) -> pd.DataFrame:
         keep_default_na=False,
         na_values=[""],
         skip_blank_lines=False,
-        float_precision="round_trip",
     )
     return frame.assign(**{name: unguard(frame[name]) for name, dtype in table.columns.items() if dtype == "str"})
 

@@ -174,7 +174,8 @@ def _findings(
         summary = f"There are only {subjects.count(gaps['count'].iloc[0])}, so no group reaches {enough}."
         examples: tuple[str, ...] = ()
     else:
-        summary = f"{counted(len(gaps), 'combination')}{scope} of the groups{perceived} {'has' if len(gaps) == 1 else 'have'} fewer than {enough}."
+        verb = "has" if len(gaps) == 1 else "have"
+        summary = f"{counted(len(gaps), 'combination')}{scope} of the groups{perceived} {verb} fewer than {enough}."
         examples = tuple(
             f"{name} ({count:,})" for name, count in zip(_describe(table.head(3)), gaps["count"], strict=False)
         )
