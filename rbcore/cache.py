@@ -28,7 +28,7 @@ def digest(*parts: object) -> str:
     summary = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray):
-            summary.update(np.ascontiguousarray(part).reshape(-1).view(np.uint8))
+            summary.update(np.ascontiguousarray(part).reshape(-1).view(np.uint8).data)
             part = [part.shape, part.dtype.str]
         summary.update(json.dumps(part, sort_keys=True).encode())
     return summary.hexdigest()[:32]

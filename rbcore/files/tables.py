@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
+from typing import TypeAlias
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
@@ -19,7 +20,7 @@ from rbcore.files.grid import NumberedRow, grid_batches
 from rbcore.files.table import EMPTY_ROW, Table, column_names
 from rbcore.files.text import open_text
 
-TableSource = str | os.PathLike[str] | pd.DataFrame
+TableSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 _BATCH_ROWS = 20_000
 _LONGEST_CELL = 2**28

@@ -3,6 +3,7 @@
 import io
 import itertools
 import warnings
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -107,11 +108,11 @@ def _draw_matrix(axes: Axes, chart: Matrix) -> None:
     if max(values.shape) <= _MOST_NUMBERED_CELLS:
         for (row, column), value in np.ma.ndenumerate(values):
             text = percent(value) if chart.percent else f"{value:.2g}"
-            colour = "white" if mesh.norm(value) > 0.6 else "black"
+            colour = "white" if np.interp(value, mesh.get_clim(), (0, 1)) > 0.6 else "black"
             axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour, fontsize=8)
     else:
-        axes.figure.colorbar(mesh, format=PercentFormatter(1) if chart.percent else None).solids.set_rasterized(False)
-    slant = {"rotation": 40, "ha": "right"} if sum(map(len, chart.columns)) > 36 else {}
+        axes.figure.colorbar(mesh, format=PercentFormatter(1) if chart.percent else None)
+    slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if sum(map(len, chart.columns)) > 36 else {}
     axes.set_xticks(np.arange(len(chart.columns)) + 0.5, [_label(name, 16) for name in chart.columns], **slant)
     axes.set_yticks(np.arange(len(chart.rows)) + 0.5, [_label(name, 16) for name in chart.rows])
     axes.set(ylabel=_label(chart.axes[0], 40), xlabel=_label(chart.axes[1], 60), ylim=(len(chart.rows), 0))

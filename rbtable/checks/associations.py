@@ -10,19 +10,20 @@ from rbcore.report.report import Draft
 from rbcore.stats.intervals import ALPHA, share_interval
 from rbcore.stats.tests import holm
 from rbcore.wording import counted, listed
-from rbtable.checks.subjects import Subjects
+from rbtable.checks.subjects import Subjects, verdicts
 from rbtable.measure.associations import cramers_v, label_associations
 
 _COLUMNS = ["attribute", "group", "label", "count", "expected", "low", "high", "p_adjusted", "verdict"]
 
 
-def check_associations(draft: Draft, subjects: Subjects) -> None:
+def check_associations(draft: Draft, subjects: Subjects, names: list[str] | None = None) -> None:
+    """Test each attribute in `names` (default: all) against the label."""
     check, label = f"{subjects.prefix}label_associations", subjects.label
     if label is None:
         draft.skip(check, "There is no class label. Name its column with --label.")
         return
     frame = subjects.frame
-    strengths = {name: cramers_v(frame[name].array, frame[label].array) for name in frame if name != label}
+    strengths = {name: cramers_v(frame[name].array, frame[label].array) for name in names or frame if name != label}
     strengths = {name: strength for name, strength in strengths.items() if not np.isnan(strength)}
     if not strengths:
         draft.skip(check, f"It needs two classes of {label}, and another attribute with two groups.")
@@ -61,7 +62,7 @@ def _judged_cells(subjects: Subjects, label: str, names: list[str]) -> pd.DataFr
     significant = cells["p_adjusted"] < ALPHA
     under = significant & (cells["high"] < margin * cells["expected"])
     over = significant & (cells["low"] * margin > cells["expected"])
-    cells["verdict"] = pd.array(np.select([under, over], ["under", "over"], None), dtype="str")
+    cells["verdict"] = verdicts(under, over)
     cells["surprise"] = special.kl_div(cells["count"], cells["expected"])
     return cells.assign(flagged=under | over).sort_values(["flagged", "surprise"], ascending=False, ignore_index=True)
 

@@ -10,7 +10,7 @@ from rbcore.report.listing import first_rows
 from rbcore.report.report import Draft
 from rbcore.stats.intervals import ALPHA
 from rbcore.wording import counted, listed, percent, percent_range
-from rbtable.checks.subjects import Subjects
+from rbtable.checks.subjects import Subjects, verdicts
 from rbtable.measure.diversity import diversity_indices
 from rbtable.measure.shares import group_shares
 
@@ -62,7 +62,7 @@ def _shares(subjects: Subjects, name: str, tests: int) -> pd.DataFrame:
     )
     under = table["sure_high"] < table["expected"] * (1 - subjects.tolerance)
     over = (table["sure_low"] * (1 - subjects.tolerance) > table["expected"]) & (table["expected"] > 0)
-    return table.assign(verdict=np.select([under, over], ["under", "over"], None)).astype({"verdict": "str"})
+    return table.assign(verdict=verdicts(under, over))
 
 
 def _finding(subjects: Subjects, name: str, table: pd.DataFrame) -> Finding:

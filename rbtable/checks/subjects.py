@@ -62,3 +62,8 @@ class Subjects:
 
     def rerun(self, *options: object) -> str:
         return command_line(*self.command, *options)
+
+
+def verdicts(under: pd.Series, over: pd.Series) -> pd.Series:
+    """`under`, `over` or missing, as the tables of a report say it."""
+    return pd.Series(index=under.index, dtype="str").mask(over, "over").mask(under, "under")

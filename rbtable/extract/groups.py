@@ -121,7 +121,9 @@ def _into_bands(numbers: pd.Series, bands: dict[str, tuple[float, float]]) -> pd
 def _into_equal_bins(numbers: pd.Series, counts: np.ndarray, bins: int) -> pd.Series:
     sizes = pd.Series(counts).groupby(numbers).sum()
     values, reached = sizes.index.to_numpy(), np.append(0, sizes.cumsum())
-    tops, names, start = [], [], 0
+    tops: list[float] = []
+    names: list[str] = []
+    start = 0
     # Each bin takes its share of the rows that are left, so that one very common value does not use up every cut.
     while start < len(values):
         goal = reached[start] + (reached[-1] - reached[start]) / (bins - len(names))

@@ -1,6 +1,7 @@
 """The population that shares are compared with."""
 
 from collections.abc import Mapping
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -10,7 +11,7 @@ from rbcore.files.tables import TableSource, read_table
 from rbcore.names import column_key, find_column, group_key, tidy
 
 Reference = dict[str, dict[str, float]]
-ReferenceSource = TableSource | Mapping[str, Mapping[str, float]]
+ReferenceSource: TypeAlias = TableSource | Mapping[str, Mapping[str, float]]
 
 _LAYOUT = "Give the columns attribute, group and share, or one column for each attribute and a share column."
 

@@ -31,7 +31,7 @@ class PatternBreaker:
     def __init__(self, rows: DistinctRows, threshold: int) -> None:
         self._rows, self._threshold, self._sizes = rows, threshold, rows.sizes
         self._weights = rows.counts.astype(float)
-        self._covered = {(): _Covered(np.empty((1, 0), np.int32), np.empty(0))}
+        self._covered: dict[Subset, _Covered] = {(): _Covered(np.empty((1, 0), np.int32), np.empty(0))}
         self._frontier: list[Subset] = [()]
 
     def next_subsets(self) -> list[Subset]:

@@ -101,7 +101,8 @@ def _gaps(rows: DistinctRows, threshold: int, level: int) -> tuple[np.ndarray, n
 
     Closing only the maximal patterns would leave their children open; closing these closes every level above too.
     """
-    gaps, shortfalls = [], []
+    gaps: list[np.ndarray] = []
+    shortfalls = []
     for subset in itertools.combinations(range(len(rows.sizes)), level):
         shape = [rows.sizes[attribute] + 1 for attribute in subset]
         if math.prod(shape) > _MOST_CELLS or math.comb(len(rows.sizes), level) > MOST_GAPS:
@@ -151,7 +152,7 @@ def _complete(
     # Attributes that a rule names go first, so that a dead end shows before anything else is tried.
     ruled = free[(impossible[:, free] != FREE).any(axis=0)]
     candidates = ruled if len(ruled) else free
-    attribute = candidates[np.argmax([sizes[candidate] for candidate in candidates])]
+    attribute = int(candidates[np.argmax(np.take(sizes, candidates))])
     chance = np.where(gaps[:, free] != FREE, 1 / np.take(sizes, free), 1).prod(axis=1)
     promise = np.bincount(gaps[:, attribute] + 1, worth * chance, sizes[attribute] + 1)[1:]
     for value in np.argsort(-promise, kind="stable"):

@@ -1,0 +1,1 @@
+"""Each check judges some measures and words its findings."""

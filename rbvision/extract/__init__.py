@@ -1,0 +1,1 @@
+"""Pretrained models turn images into table rows."""

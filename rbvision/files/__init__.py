@@ -1,0 +1,1 @@
+"""Finds and reads images and the tables that describe them."""

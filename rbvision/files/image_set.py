@@ -1,0 +1,108 @@
+"""A folder, a list of paths or a data set, as one list of photos."""
+
+import copy
+import numbers
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from rbcore.errors import InputError
+from rbvision.files.folders import list_files, relative_name
+from rbvision.files.photo import DatasetItem, Photo, PhotoFile, image_and_target
+
+ImageSource = str | os.PathLike[str] | Iterable[Any]
+
+_REMEDY = "Give a folder of images, a list of paths or a torchvision data set."
+
+
+@dataclass
+class ImageSet:
+    """The photos, in the order of `images.csv`.
+
+    Attributes:
+        name: What messages call the set.
+        root: The folder that the photos' names start from.
+        labels: Each photo's class, if the source says it; otherwise folders do.
+        passed_over: The names of system litter and the like.
+    """
+
+    photos: list[Photo]
+    name: str
+    root: Path | None = None
+    labels: list[str | None] | None = None
+    passed_over: list[str] = field(default_factory=list)
+
+
+def find_images(source: ImageSource) -> ImageSet:
+    if isinstance(source, str | os.PathLike):
+        found = _from_folder(Path(source).expanduser())
+    elif hasattr(source, "__getitem__") and hasattr(source, "__len__") and not hasattr(source, "iloc"):
+        found = _from_dataset(source)
+    elif isinstance(source, Iterable):
+        found = _from_dataset(list(source))
+    else:
+        raise InputError(f"A {type(source).__name__} is not a set of images.", _REMEDY)
+    if not found.photos:
+        raise InputError(f"{found.name} holds no images.", _REMEDY)
+    return found
+
+
+def _from_folder(folder: Path) -> ImageSet:
+    if not folder.is_dir():
+        raise InputError(f"{folder} {'is a file, not a folder' if folder.exists() else 'does not exist'}.", _REMEDY)
+    files, passed = list_files(folder)
+    photos: list[Photo] = [PhotoFile(relative_name(file, folder), file) for file in files]
+    name = os.fsencode(folder).decode(errors="backslashreplace")
+    return ImageSet(photos, name, folder, passed_over=[relative_name(path, folder) for path in passed])
+
+
+def _from_dataset(dataset: Any) -> ImageSet:
+    indices = list(range(len(dataset)))
+    while hasattr(dataset, "indices") and hasattr(dataset, "dataset"):  # torch's Subset
+        indices, dataset = [int(dataset.indices[index]) for index in indices], dataset.dataset
+    name = "The list" if isinstance(dataset, list | tuple) else f"The {type(dataset).__name__}"
+    if not indices:
+        return ImageSet([], name)
+    # ImageFolder's files are read here, so that EXIF rotation holds and a broken one does not end the run.
+    items = getattr(dataset, "samples", None) or _without_transforms(dataset)
+    targets, paths = [], []
+    for index in indices:
+        try:
+            image, target = image_and_target(items[index])
+        except OSError:  # the scan meets it again, and lists it
+            image, target = None, None
+        targets.append(_class_name(dataset, target))
+        paths.append(Path(os.path.abspath(image)) if isinstance(image, str | os.PathLike) else None)  # noqa: PTH100
+    files = [path for path in paths if path]
+    root = Path(os.path.commonpath([file.parent for file in files])) if files else None
+    if root and hasattr(dataset, "samples") and root.is_relative_to(top := Path(dataset.root).absolute()):
+        root = top
+    photos = [
+        PhotoFile(relative_name(path, root), path) if path and root else DatasetItem(f"item {index}", items, index)
+        for index, path in zip(indices, paths, strict=True)
+    ]
+    # A path that is listed twice is one photo.
+    labels = dict(zip((photo.name for photo in photos), targets, strict=True))
+    photos = list({photo.name: photo for photo in photos}.values())
+    return ImageSet(photos, name, root, list(labels.values()) if any(targets) else None)
+
+
+def _without_transforms(dataset: Any) -> Any:
+    names = [name for name in ("transform", "target_transform", "transforms") if getattr(dataset, name, None)]
+    if names and type(dataset).__module__.startswith("torchvision."):
+        dataset = copy.copy(dataset)
+        for name in names:
+            setattr(dataset, name, None)
+    return dataset
+
+
+def _class_name(dataset: Any, target: Any) -> str | None:
+    if getattr(target, "ndim", None) == 0:
+        target = target.item()
+    if not isinstance(target, numbers.Integral):
+        return target if isinstance(target, str) else None
+    feature = (getattr(dataset, "features", None) or {}).get("label") if hasattr(dataset, "column_names") else None
+    classes = getattr(dataset, "classes", None) or getattr(feature, "names", ())
+    return str(classes[int(target)] if 0 <= int(target) < len(classes) else target)
