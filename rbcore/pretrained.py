@@ -36,9 +36,12 @@ class Checkpoint:
     def load_trained(self, auto_class: str, **options: Any) -> Any:
         """Load a model whose every weight must come from the checkpoint, not from random numbers."""
         model, loading = self.load(auto_class, output_loading_info=True, **options)
-        if loading["missing_keys"]:
+        missing = sorted(loading["missing_keys"])
+        if missing and all(key.startswith("pooler.") for key in missing):
+            model.pooler = None  # a classifier's checkpoint has none, and the body runs without it
+        elif missing:
             raise InputError(
-                f"The model {self.name!r} has no weights for {sorted(loading['missing_keys'])[0]}.",
+                f"The model {self.name!r} has no weights for {missing[0]}.",
                 f"Give a checkpoint that was trained as a {type(model).__name__}.",
             )
         return model.eval()

@@ -1,0 +1,41 @@
+"""Apparent skin colour: what the cheeks look like in this photo, under its light."""
+
+import numpy as np
+from PIL import Image
+
+_SMALLEST_EYE_DISTANCE = 10
+_GREY_CHROMA = 4
+
+
+def is_greyscale(image: Image.Image) -> bool:
+    """Also true of a grey photo that was saved in colour."""
+    pixels = np.asarray(image.resize((64, 64), Image.Resampling.NEAREST))
+    return bool(np.quantile(np.ptp(pixels, axis=2), 0.99) <= _GREY_CHROMA)
+
+
+def cheek_colour(image: Image.Image, landmarks: np.ndarray) -> np.ndarray:
+    """The median CIELAB colour of two patches, each between an eye and a corner of the mouth. NaN if too small."""
+    from skimage.color import rgb2lab
+
+    eyes, mouth = landmarks[:2], landmarks[3:]
+    between_eyes = eyes[1] - eyes[0]
+    distance = float(np.hypot(*between_eyes))
+    centres = (eyes + mouth) / 2 + np.outer([-0.1, 0.1], between_eyes)
+    corners = np.hstack([centres - 0.12 * distance, centres + 0.12 * distance]).round().clip(0, image.size * 2)
+    pixels = np.concatenate([np.asarray(image.crop(tuple(box))).reshape(-1, 3) for box in corners])
+    if distance < _SMALLEST_EYE_DISTANCE or not len(pixels):
+        return np.full(3, np.nan)
+    return np.median(rgb2lab(pixels), axis=0)
+
+
+def skin_columns(colours: np.ndarray) -> dict[str, np.ndarray]:
+    """Lightness L*, hue angle and individual typology angle, in degrees, of CIELAB colours [n, 3].
+
+    The typology angle has no meaning under blue light, where b* is not positive.
+    """
+    lightness, a, b = colours.astype(float).T
+    return {
+        "skin_lightness": lightness.round(1),
+        "skin_hue": np.degrees(np.arctan2(b, a)).round(1),
+        "skin_ita": np.where(b > 0, np.degrees(np.arctan2(lightness - 50, b)), np.nan).round(1),
+    }
