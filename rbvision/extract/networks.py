@@ -2,6 +2,7 @@
 
 import copy
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -43,14 +44,16 @@ class TransformersNetwork:
         return vectors.flatten(1).float().numpy(force=True)
 
     @torch.inference_mode()
-    def encode_prompts(self, prompts: list[str]) -> np.ndarray:
-        """Rows whose dot product with a unit image vector is the model's logit, up to a constant."""
+    def encode_prompts(self, groups: Sequence[Sequence[str]]) -> np.ndarray:
+        """For each group of prompts, a row whose dot product with a unit image vector is their mean logit."""
+        prompts = [prompt for group in groups for prompt in group]
         # SigLIP reads the last position, so it needs the padding that it was trained with.
         tokens = self.checkpoint.load("AutoTokenizer")(
             prompts, padding="max_length", max_length=_TEXT_LENGTH, truncation=True, return_tensors="pt"
         )
         vectors = self.model.get_text_features(**tokens.to(self.model.device)).pooler_output.float()
-        return (torch.nn.functional.normalize(vectors) * self.model.logit_scale.float().exp()).numpy(force=True)
+        vectors = torch.nn.functional.normalize(vectors) * self.model.logit_scale.float().exp()
+        return torch.stack([part.mean(dim=0) for part in vectors.split(list(map(len, groups)))]).numpy(force=True)
 
 
 @dataclass(frozen=True)

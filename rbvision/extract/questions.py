@@ -31,6 +31,10 @@ from rbvision.extract.vocabulary import (
 
 Descriptions = Mapping[str, Sequence[str]]
 
+_GENDER_PROMPTS = (
+    ("a photo of a female person", "a photo of a woman", "a photo of a girl"),
+    ("a photo of a male person", "a photo of a man", "a photo of a boy"),
+)
 _RACE_NAME = re.compile(r"(^|_)(races?|racial|ethnic\w*|ancestry)($|_)")
 _RACE_GROUP = re.compile(
     r"\b(asian|caucasian|african|hispanic|latin[oax]|indian|arab|middle.eastern|european|indigenous)\b"
@@ -41,12 +45,12 @@ _COLOUR_WORDS = {"black", "white"}
 
 @dataclass(frozen=True)
 class Question:
-    """`groups` has one entry for each prompt or, without prompts, for each of a classifier's labels."""
+    """`groups` has one entry for each set of prompts or, without prompts, for each of a classifier's labels."""
 
     name: str
     encoder: Encoder
     groups: tuple[str, ...]
-    prompts: tuple[str, ...] = ()
+    prompts: tuple[tuple[str, ...], ...] = ()
 
     @property
     def categories(self) -> tuple[str, ...]:
@@ -69,7 +73,7 @@ class Question:
     def _prompt_vectors(self, runtime: Runtime) -> np.ndarray:
         def encode() -> Arrays:
             network: Any = self.encoder.load(runtime)
-            return {"vectors": network.encode_prompts(list(self.prompts))}
+            return {"vectors": network.encode_prompts(self.prompts)}
 
         return Cache("prompts", self.encoder.recipe(runtime)).remember(digest(self.prompts), encode)["vectors"]
 
@@ -83,8 +87,8 @@ def face_questions(
 ) -> list[Question]:
     """Gender and age band, then the user's attributes. A classifier takes the place of a built-in question."""
     built_in = [
-        Question(GENDER, model, GENDERS, tuple(f"a photo of a {gender} person" for gender in GENDERS)),
-        Question(AGE, model, AGE_BANDS, tuple(f"a photo of a person aged {band}" for band in AGE_BANDS)),
+        Question(GENDER, model, GENDERS, _GENDER_PROMPTS),
+        Question(AGE, model, AGE_BANDS, tuple((f"a photo of a person aged {band}",) for band in AGE_BANDS)),
     ]
     own = [_described(name, groups, model, "a photo of a person, {}") for name, groups in described.items()]
     own += [_classified(name, source) for name, source in classifiers.items()]
@@ -116,7 +120,7 @@ def _described(name: str, groups: Sequence[str], model: Encoder, template: str) 
     if built_in_name(name):
         raise InputError(f"{name!r} is a built-in attribute.", "Give yours another name, or use --classifier.")
     whole = re.compile(r"an? (photo|picture|image)", re.IGNORECASE)
-    prompts = tuple(group if whole.match(group) else template.format(group) for group in groups)
+    prompts = tuple((group if whole.match(group) else template.format(group),) for group in groups)
     return Question(tidy(name), model, groups, prompts)
 
 

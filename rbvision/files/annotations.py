@@ -1,0 +1,109 @@
+"""A user's table whose rows describe photos, or boxes in them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rbcore.errors import InputError
+from rbcore.files.table import Table
+from rbcore.names import find_column
+from rbcore.wording import listed
+from rbvision.files.path_index import Match, PathIndex
+
+_FILE_NAMES = ("file", "file_name", "filename", "path", "file_path", "filepath", "image_path", "image", "img")
+_CORNERS = (
+    ("x0", "y0", "x1", "y1"),
+    ("x1", "y1", "x2", "y2"),
+    ("xmin", "ymin", "xmax", "ymax"),
+    ("x_min", "y_min", "x_max", "y_max"),
+    ("left", "top", "right", "bottom"),
+)
+_CORNER_AND_SIZE = (
+    ("x", "y", "w", "h"),
+    ("x", "y", "width", "height"),
+    ("left", "top", "width", "height"),
+    ("x_1", "y_1", "width", "height"),
+)
+_ROWS_TRIED = 5000
+NO_SUCH_FILE = "names no file of the set"
+
+
+@dataclass
+class Annotations:
+    """The rows that name a photo, indexed by their line. The others are noted in `table.skipped`.
+
+    Attributes:
+        cells: Every column but the path and the box.
+        places: Each row's photo, as a position in the set.
+        boxes: Each row's x0, y0, x1 and y1; NaN where it gives none.
+    """
+
+    table: Table
+    cells: pd.DataFrame
+    places: pd.Series
+    boxes: pd.DataFrame
+
+
+def match_annotations(table: Table, index: PathIndex, example: str) -> Annotations:
+    """Find each row's photo. `example` is a photo's name, for the message when no row has one."""
+    column = _file_column(table, index, example)
+    matches = [_find(index, path) for path in table.frame[column]]
+    longest = {match.photos: match.length for match in sorted(matches, key=lambda match: match.length)}
+    places = {}
+    for line, match in zip(table.frame.index, matches, strict=True):
+        if len(match.photos) > 1:
+            table.skipped.setdefault("its path fits several files", []).append(line)
+        # With train/ audited, val/1.jpg does not mean its 1.jpg if another row says train/1.jpg.
+        elif not match.photos or (match.partial and match.length < longest[match.photos]):
+            table.skipped.setdefault(NO_SUCH_FILE, []).append(line)
+        else:
+            places[line] = match.photos[0]
+    if not places:
+        raise InputError(
+            f"No path in column {column!r} of {table.name} names exactly one image: the first is "
+            f"{table.frame[column].iloc[0]!r}.",
+            f"Write the paths from the image folder, as in {example!r}.",
+        )
+    boxes, box_columns = _boxes(table)
+    lines = list(places)
+    cells = table.frame.drop(columns=[column, *box_columns]).loc[lines]
+    return Annotations(table, cells, pd.Series(places), boxes.loc[lines])
+
+
+def _find(index: PathIndex, path: object) -> Match:
+    return Match() if pd.isna(path) else index.find(str(path))
+
+
+def _file_column(table: Table, index: PathIndex, example: str) -> str:
+    if named := find_column(table.frame.columns, *_FILE_NAMES):
+        return named
+    tried = table.frame.iloc[:: max(1, len(table.frame) // _ROWS_TRIED)]
+    found = {name: len({_find(index, cell).photos for cell in cells} - {()}) for name, cells in tried.items()}
+    most = max(found.values())
+    fitting = [name for name in found if found[name] == most]
+    if most == 0 or len(fitting) > 1:
+        raise InputError(
+            f"{table.name} has no column that clearly holds the images' paths; its columns are "
+            f"{listed(table.frame.columns, 20)}.",
+            f"Name that column file, and write the paths as in {example!r}.",
+        )
+    return fitting[0]
+
+
+def _boxes(table: Table) -> tuple[pd.DataFrame, list[str]]:
+    for names in (*_CORNERS, *_CORNER_AND_SIZE):
+        columns = [column for name in names if (column := find_column(table.frame.columns, name))]
+        if len(columns) < 4:
+            continue
+        boxes = np.column_stack([table.numbers(table.frame[column]) for column in columns])
+        if names in _CORNER_AND_SIZE:
+            boxes[:, 2:] += boxes[:, :2]
+        wrong = table.frame[columns].notna().any(axis=1) & ~(boxes[:, 2:] > boxes[:, :2]).all(axis=1)
+        if wrong.any():
+            raise InputError(
+                f"Line {wrong.idxmax()} of {table.name} has no proper box in {listed(columns)}.",
+                "Give four numbers that enclose an area, or leave all four empty.",
+            )
+        return pd.DataFrame(boxes, table.frame.index), columns
+    return pd.DataFrame(np.nan, table.frame.index, range(4)), []
