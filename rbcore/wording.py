@@ -1,7 +1,8 @@
 """Numbers and lists as reports write them."""
 
+import os
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 
 def counted(number: int, noun: str) -> str:
@@ -35,3 +36,13 @@ def shortened(text: str, most: int) -> str:
 def command_line(*words: object) -> str:
     """A command that is safe to paste, whatever the user's names hold."""
     return shlex.join(str(word) for word in words)
+
+
+def option_words(options: Mapping[str, object]) -> list[str]:
+    """Options as a command line has them. A list repeats its option; what is not text or a path has no words."""
+    words = []
+    for name, values in options.items():
+        for value in values if isinstance(values, list) else [values]:
+            if isinstance(value, str | os.PathLike):
+                words += [f"--{name.replace('_', '-')}", os.fspath(value)]
+    return words

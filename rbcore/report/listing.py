@@ -1,6 +1,6 @@
 """Report content that several jobs build in the same way."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import pandas as pd
@@ -30,18 +30,18 @@ def first_rows(
     return Rows(caption, [str(name) for name in shown.columns], rows, len(frame), table)
 
 
-def reading_findings(table: Table) -> list[Finding]:
-    """Say which lines of a user's file were left out. Lines that may have held data are a warning."""
+def reading_findings(table: Table, harmless: Collection[str] = ()) -> list[Finding]:
+    """Say which lines of a user's file were left out. That is a warning, unless the reason is `harmless`."""
     findings = []
     for reason, lines in table.skipped.items():
-        harmless = reason in (EMPTY_ROW, TITLE_ROW)
+        no_loss = reason in (EMPTY_ROW, TITLE_ROW, *harmless)
         findings.append(
             Finding(
                 "input",
-                "info" if harmless else "warn",
+                "info" if no_loss else "warn",
                 f"Left out {counted(len(lines), 'line')} of {table.name} ({reason}): line {listed(lines, 10)}.",
                 observed=len(lines),
-                action=None if harmless else "Mend or delete those lines.",
+                action=None if no_loss else "Mend or delete those lines.",
             )
         )
     return findings

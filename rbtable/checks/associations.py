@@ -35,7 +35,7 @@ def check_associations(draft: Draft, subjects: Subjects, names: list[str] | None
     if flagged.empty:
         summary = f"No attribute is shown to go with {label}. Tested: {listed(map(subjects.title, strengths))}."
         draft.findings.append(Finding(check, "info", summary, label))
-    draft.metrics |= {f"cramers_v[{name}]": strength for name, strength in strengths.items()}
+    draft.metrics |= {f"{subjects.prefix}cramers_v[{name}]": strength for name, strength in strengths.items()}
     draft.tables[check] = cells[_COLUMNS]
     method = (
         f"A model can learn to read {label} from any attribute that goes with it. Expected is the count if the two "

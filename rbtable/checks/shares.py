@@ -28,9 +28,11 @@ def check_shares(draft: Draft, subjects: Subjects, names: list[str] | None = Non
     draft.findings += findings
     indices = {name: diversity_indices(table["share"].to_numpy()) for name, table in tables.items()}
     for name, table in tables.items():
-        draft.metrics |= {f"{index}[{name}]": value for index, value in indices[name].items()}
+        draft.metrics |= {f"{subjects.prefix}{index}[{name}]": value for index, value in indices[name].items()}
         if len(table) <= _MOST_BARS:
-            draft.metrics |= {f"share[{name}={group}]": share for group, share in table["share"].items()}
+            draft.metrics |= {
+                f"{subjects.prefix}share[{name}={group}]": share for group, share in table["share"].items()
+            }
     whole = pd.concat(tables, names=["attribute", "group"]).reset_index()
     draft.tables[f"{subjects.prefix}shares"] = whole.drop(columns=["sure_low", "sure_high"])
     diversity = pd.DataFrame(indices).T.rename_axis("attribute").reset_index()

@@ -9,7 +9,7 @@ from rbcore.files.tables import TableSource, read_table
 from rbcore.names import find_column
 from rbcore.report.listing import reading_findings
 from rbcore.report.report import Draft, Report
-from rbcore.wording import counted, listed
+from rbcore.wording import counted, listed, option_words
 from rbtable.checks.associations import check_associations
 from rbtable.checks.columns import check_columns, check_missing
 from rbtable.checks.coverage import CoverageOptions, check_coverage
@@ -59,7 +59,7 @@ def audit(
     coverage = CoverageOptions(threshold, level, impossible, method, max_level)
     source = read_table(table, encoding)
     columns = [source.column(name) for name in ([columns] if isinstance(columns, str) else columns or [])]
-    options = [*(("--columns", ",".join(columns)) if columns else ()), *(("--label", label) if label else ())]
+    options = option_words({"columns": ",".join(columns) or None, "label": label})
     label = source.column(label) if label else find_column(columns or source.frame.columns, "label", "class", "target")
     expected = read_reference(reference, encoding)
     attributes = extract_attributes(source, columns, bins=bins, label=label, reference=expected)

@@ -19,8 +19,6 @@ from rbvision.extract.scan import Runtime
 if TYPE_CHECKING:
     from rbvision.extract.networks import Network
 
-DEFAULT_MODEL = "google/siglip-base-patch16-224"
-SCENE_MODEL = "facebook/dinov2-small"
 FACE_MARGIN = 1.5
 FACENET_WEIGHTS = ("vggface2", "casia-webface")
 

@@ -64,7 +64,9 @@ class FacenetNetwork:
     @torch.inference_mode()
     def encode(self, images: list[Image.Image]) -> np.ndarray:
         pixels = np.stack([image.resize((_FACENET_SIDE, _FACENET_SIDE), Image.Resampling.BILINEAR) for image in images])
-        return self.model((torch.tensor(pixels, device=self.device).permute(0, 3, 1, 2) - 127.5) / 128).numpy(force=True)
+        return self.model((torch.tensor(pixels, device=self.device).permute(0, 3, 1, 2) - 127.5) / 128).numpy(
+            force=True
+        )
 
 
 @functools.lru_cache(maxsize=8)

@@ -34,6 +34,11 @@ class ImageSet:
     labels: list[str | None] | None = None
     passed_over: list[str] = field(default_factory=list)
 
+    @property
+    def title(self) -> str:
+        """The folder's own name."""
+        return relative_name(self.root.resolve(), self.root.resolve().parent) if self.root else self.name
+
 
 def find_images(source: ImageSource) -> ImageSet:
     if isinstance(source, str | os.PathLike):

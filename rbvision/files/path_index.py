@@ -51,7 +51,9 @@ class PathIndex:
 
 
 def _parts(path: str) -> Parts:
-    return tuple(part for part in re.split(r"[/\\]", unicodedata.normalize("NFC", path.strip())) if part not in ("", "."))
+    return tuple(
+        part for part in re.split(r"[/\\]", unicodedata.normalize("NFC", path.strip())) if part not in ("", ".")
+    )
 
 
 def _folded(parts: Parts) -> Parts:

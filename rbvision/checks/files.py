@@ -1,0 +1,80 @@
+"""Accounts for every file."""
+
+from rbcore.report.content import Block, Finding, Section, Text
+from rbcore.report.listing import first_rows, reading_findings
+from rbcore.report.report import Draft
+from rbcore.wording import counted, listed, percent
+from rbvision.checks.pictures import Thumbnails, file_captions
+from rbvision.extract.detection import MOST_PIXELS, SMALLEST_FACE
+from rbvision.extract.survey import Survey
+from rbvision.extract.user_labels import UserLabels
+from rbvision.files.annotations import NO_SUCH_FILE
+from rbvision.files.decode import has_image_extension
+from rbvision.files.image_set import ImageSet
+
+_FACELESS_SHOWN = 8
+
+
+def check_files(draft: Draft, found: ImageSet, survey: Survey, thumbnails: Thumbnails) -> None:
+    unread = survey.files[survey.files["status"] == "unreadable"]
+    faceless = survey.images[survey.images["faces"] == 0]
+    draft.metrics |= {
+        "files": len(survey.files),
+        "images": len(survey.images),
+        "unreadable": len(unread),
+        "images_without_face": len(faceless),
+        "faces": len(survey.faces),
+    }
+    # A label file among the photos is no fault, but a photo that does not open is.
+    promised = unread["file"].map(has_image_extension).astype(bool) | (found.root is None)
+    for rows, broken in ((unread[promised], True), (unread[~promised], False)):
+        if len(rows):
+            draft.findings.append(
+                Finding(
+                    "files",
+                    "warn" if broken else "info",
+                    f"Left out {counted(len(rows), 'image file' if broken else 'other file')} that cannot be read.",
+                    observed=len(rows),
+                    examples=tuple(f"{row.file}: {row.reason}" for row in rows.head(3).itertuples()),
+                    action="Replace or convert them. images.csv gives each one's reason." if broken else None,
+                )
+            )
+    if len(faceless):
+        draft.findings.append(
+            Finding(
+                "files",
+                "info",
+                f"No face was found in {counted(len(faceless), 'image')} ({percent(len(faceless) / len(survey.images))}). "
+                "The audit counts faces, not people: it misses anyone who is far away, turned away or covered.",
+                observed=len(faceless),
+                examples=tuple(faceless["file"].head(3)),
+            )
+        )
+    blocks: list[Block] = [
+        Text(
+            f"images.csv lists all {counted(len(survey.files), 'file')}. A face is found from {SMALLEST_FACE} pixels "
+            f"wide, after large photos are scaled down to {MOST_PIXELS / 1e6:g} megapixels. The audit counts faces, "
+            "not people: one person in ten photos counts ten times."
+        )
+    ]
+    if found.passed_over:
+        blocks.append(
+            Text(f"Passed over as system litter, reports or repeated links: {listed(found.passed_over, 20)}.")
+        )
+    if len(unread):
+        blocks.append(first_rows("Files that cannot be read", unread[["file", "reason"]], "images"))
+    shown = faceless.head(_FACELESS_SHOWN).reset_index(names="image")
+    blocks += thumbnails.gallery("Images in which no face was found", shown, file_captions(shown))
+    draft.sections.append(Section("Files", blocks, ("files",)))
+
+
+def check_user_table(draft: Draft, labels: UserLabels) -> None:
+    """Say which rows and cells of the metadata, or of a verified sample, were not used."""
+    table = labels.table
+    draft.findings += reading_findings(table, harmless=(NO_SUCH_FILE,))
+    for column, cells in labels.not_understood.items():
+        summary = f"Column {column} of {table.name} holds {listed(map(repr, cells))}, which fit no one age band."
+        draft.findings.append(Finding("input", "warn", summary, action="They count as empty. Give an age or a band."))
+    if labels.boxed and len(lines := labels.face.index[labels.face < 0]):
+        summary = f"No face was found for {counted(len(lines), 'row')} of {table.name}: line {listed(lines, 10)}."
+        draft.findings.append(Finding("input", "info", summary, observed=len(lines)))

@@ -1,0 +1,83 @@
+"""Thumbnails for a report."""
+
+import io
+import warnings
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rbcore.cache import Arrays, Cache, digest
+from rbcore.report.content import Block, Gallery, Picture, Section, Text
+from rbcore.report.report import Draft
+from rbcore.wording import shortened
+from rbvision.checks.subjects import Counted
+from rbvision.extract.detection import face_crop
+from rbvision.extract.encoders import FACE_MARGIN
+from rbvision.extract.survey import BOX, Survey
+from rbvision.files.decode import UnreadableImageError
+
+_SIDE = 96
+_EXAMPLES = 4
+_MOST_ATTRIBUTES = 4
+_MOST_GROUPS = 10
+
+
+@dataclass(frozen=True)
+class Thumbnails:
+    """Makes galleries, or none at all if they are not `wanted`."""
+
+    survey: Survey
+    wanted: bool
+    threads: int
+
+    def gallery(self, caption: str, rows: pd.DataFrame, captions: Iterable[str], folded: bool = False) -> list[Block]:
+        """`rows` have `image` and, to show a face and not the whole, a box."""
+        if not self.wanted or rows.empty:
+            return []
+        with warnings.catch_warnings(), ThreadPoolExecutor(self.threads) as pool:
+            warnings.filterwarnings("ignore", module=r"PIL\.")
+            jpegs = list(pool.map(self._jpeg, rows.filter(["image", *BOX]).to_numpy().tolist()))
+        pictures = [Picture(text, jpeg) for text, jpeg in zip(captions, jpegs, strict=True) if jpeg]
+        return [Gallery(caption, pictures, folded)]
+
+    def _jpeg(self, row: list[Any]) -> bytes:
+        image, *box = row
+
+        def draw() -> Arrays:
+            picture = self.survey.photos[image].read()
+            picture = face_crop(picture, box, FACE_MARGIN) if box else picture.copy()
+            picture.thumbnail((_SIDE, _SIDE))
+            picture.info = {}  # a photo's comment must not ride along into a shared report
+            output = io.BytesIO()
+            picture.save(output, "JPEG", quality=75, optimize=True)
+            return {"jpeg": np.frombuffer(output.getvalue(), np.uint8)}
+
+        key = digest(self.survey.images["key"].iloc[image], box)
+        try:
+            return Cache("thumbnails", _SIDE, FACE_MARGIN).remember(key, draw)["jpeg"].tobytes()
+        except UnreadableImageError:  # deleted since the scan; its row stands without a picture
+            return b""
+
+
+def file_captions(rows: pd.DataFrame) -> list[str]:
+    return [shortened(name.rpartition("/")[2], 40) for name in rows["file"]]
+
+
+def add_examples(draft: Draft, kinds: Iterable[Counted], thumbnails: Thumbnails, random: np.random.Generator) -> None:
+    """A few random members of each group that a model perceives, so that a reader can see what it means by them."""
+    blocks: list[Block] = []
+    for kind in kinds:
+        for name in [name for name in kind.own if name in kind.subjects.perceived][:_MOST_ATTRIBUTES]:
+            guessed = kind.subjects.frame[name][kind.subjects.perceived[name].predicted]
+            shuffled = guessed[guessed.cat.codes < _MOST_GROUPS].dropna().sample(frac=1, random_state=random)
+            each = _EXAMPLES if len(guessed.cat.categories) <= 4 else _EXAMPLES // 2
+            chosen = shuffled.groupby(shuffled, observed=True).head(each).sort_values(kind="stable")
+            caption = f"{kind.subjects.unit.capitalize()}s by perceived {name}"
+            blocks += thumbnails.gallery(caption, kind.rows.iloc[chosen.index], chosen)
+    if blocks:
+        note = "Drawn at random. They show what the model counts in each group, and say nothing certain of any person."
+        draft.sections.append(Section("Examples", [Text(note), *blocks]))

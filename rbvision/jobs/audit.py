@@ -1,0 +1,250 @@
+"""rbvision audit."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rbcore.errors import InputError, require_choice, require_range
+from rbcore.files.tables import TableSource, read_table
+from rbcore.pretrained import find_checkpoint
+from rbcore.report.report import Draft, Report
+from rbcore.wording import counted, option_words
+from rbtable.checks.coverage import CoverageOptions
+from rbtable.checks.subjects import DEFAULT_TOLERANCE
+from rbtable.files.reference import ReferenceSource, read_reference
+from rbtable.mitigate.collect import DEFAULT_LEVEL, Impossible
+from rbvision.checks.accuracy import check_accuracy
+from rbvision.checks.duplicates import check_duplicates
+from rbvision.checks.files import check_files, check_user_table
+from rbvision.checks.listing import faces_table, images_table
+from rbvision.checks.pictures import Thumbnails, add_examples
+from rbvision.checks.representation import check_representation
+from rbvision.checks.skin import check_skin
+from rbvision.checks.subjects import Counting, count_faces, count_images, in_audit_terms
+from rbvision.checks.trust import check_trust
+from rbvision.checks.variety import FEWEST, VarietyOptions, check_variety
+from rbvision.defaults import DEFAULT_MODEL, SCENE_MODEL
+from rbvision.extract.encoders import Encoder, find_embedder
+from rbvision.extract.profiles import add_checked, add_labels, perceive
+from rbvision.extract.questions import Descriptions, face_questions, image_questions, require_distinct
+from rbvision.extract.scan import Runtime
+from rbvision.extract.survey import Survey, survey_images
+from rbvision.extract.user_labels import attach_labels
+from rbvision.files.annotations import Annotations, match_annotations
+from rbvision.files.image_set import ImageSet, ImageSource, find_images
+from rbvision.files.path_index import PathIndex
+from rbvision.measure.duplicates import duplicate_groups
+
+_LEAD = ("shares", "label_associations", "image_label_associations", "image_shares", "coverage", "image_coverage")
+_LEAD_WITHOUT_FACES = ("image_label_associations", "image_shares", "image_coverage", "files")
+
+
+def audit(
+    images: ImageSource,
+    *,
+    metadata: TableSource | None = None,
+    columns: Sequence[str] | None = None,
+    label: str | None = None,
+    verified: TableSource | Sequence[TableSource] = (),
+    describe: Descriptions | None = None,
+    describe_faces: Descriptions | None = None,
+    faces: str = "all",
+    min_confidence: float = 0.0,
+    reference: ReferenceSource | None = None,
+    threshold: int | None = None,
+    level: int = DEFAULT_LEVEL,
+    impossible: Impossible = (),
+    tolerance: float = DEFAULT_TOLERANCE,
+    radius: float | None = None,
+    thumbnails: bool = True,
+    model: str | os.PathLike[str] = DEFAULT_MODEL,
+    classifiers: Mapping[str, str | os.PathLike[str]] | None = None,
+    embedder: Any = None,
+    device: str = "auto",
+    precision: str = "auto",
+    workers: int | None = None,
+    seed: int = 0,
+    encoding: str | None = None,
+    quiet: bool = False,
+) -> Report:
+    """Audit images: who is in them, who is missing, how sure that is, and what to collect.
+
+    Args:
+        images: A folder, whose subfolders are classes; a list of paths or PIL images; or a torchvision data set.
+        metadata: Your own labels, with a `file` column and perhaps a box. They override the model's guesses.
+        columns: The columns of `metadata` to use. By default, all that are not ids or free text.
+        label: The attribute that is the class. By default, a column named `label`, or the subfolders.
+        verified: The `to_verify` table of an earlier audit, filled in; or a list of such tables.
+        describe: Zero-shot attributes of whole images, as `{"light": ["daytime", "night"]}`.
+        describe_faces: Zero-shot attributes of faces, in the same form.
+        faces: Count `all` faces, or only the most `central` one of each image.
+        min_confidence: Guesses below this confidence, other than of age, are not counted.
+        reference: As in `rbtable.audit`, and likewise `threshold`, `level`, `impossible` and `tolerance`.
+        radius: The cosine distance within which an item needs five neighbours. By default, set from the data.
+        thumbnails: Whether the report holds pictures.
+        model: The SigLIP or CLIP model for zero-shot attributes, by hub name or folder.
+        classifiers: transformers image classifiers of faces, by attribute. `gender` and `age` replace the built-in.
+        embedder: The model for the measures of variety: a transformers name or folder, `facenet:vggface2`,
+            `facenet:` and a file of weights, or a facenet-pytorch `InceptionResnetV1`.
+        device: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
+        precision: `auto`, `float32`, `bfloat16` or `float16`.
+        workers: The cores to use; all by default.
+        seed: The seed of every random choice.
+        encoding: The encoding of the tables, if it is not detected.
+        quiet: Whether to hide the progress bar.
+
+    Returns:
+        A Report whose tables include `images`, `faces`, `shares`, `uncovered`, `collect` and `to_verify`.
+    """
+    require_choice("faces", faces, ("all", "central"))
+    require_range("min_confidence", min_confidence, 0, 1)
+    require_range("tolerance", tolerance, 0, 0.99)
+    require_range("radius", radius, 0, 2)
+    require_range("seed", seed, 0, 2**32 - 1)
+    coverage = CoverageOptions(threshold, level, impossible)
+    runtime = Runtime(device, precision, workers, progress=not quiet)
+    found = find_images(images)
+    samples = list(verified) if isinstance(verified, list | tuple) else [verified]
+    given, *checked = _read_annotations(found, [metadata, *samples], columns, encoding)
+    expected = read_reference(reference, encoding)
+    zero_shot = Encoder("zero-shot", find_checkpoint(model))
+    of_faces = face_questions(zero_shot, describe_faces or {}, classifiers or {})
+    of_images = image_questions(zero_shot, describe or {})
+    require_distinct([*of_faces, *of_images])
+    own_embedder = None if embedder is None else find_embedder(embedder)
+    face_embedder = own_embedder or zero_shot
+
+    face_encoders = [zero_shot, *(question.encoder for question in of_faces), face_embedder]
+    survey = survey_images(found, face_encoders, [question.encoder for question in of_images], runtime)
+    face_profiles = perceive(of_faces, survey.face_vectors, len(survey.faces), runtime)
+    image_profiles = perceive(of_images, survey.image_vectors, len(survey.images), runtime)
+    labels = given and attach_labels(given, survey)
+    class_label = add_labels(face_profiles, image_profiles, found, survey, labels, label)
+    answers = [attach_labels(sample, survey) for sample in checked if sample]
+    for sample in answers:
+        add_checked(face_profiles, image_profiles, survey, sample)
+
+    draft = Draft()
+    scene_embedder = None if survey.mostly_faces else _embed_scenes(draft, survey, own_embedder, runtime)
+    options = {
+        "metadata": metadata,
+        "columns": columns and ",".join(columns),
+        "label": label,
+        "describe": [f"{question.name}={'|'.join(question.groups)}" for question in of_images],
+        "describe_faces": [f"{q.name}={'|'.join(q.groups)}" for q in of_faces[2:] if q.prompts],
+        "classifier": [f"{name}={source}" for name, source in (classifiers or {}).items()],
+        "model": None if model == DEFAULT_MODEL else model,
+        "faces": None if faces == "all" else faces,
+    }
+    folder = found.name if isinstance(images, str | os.PathLike) else "FOLDER"
+    counting = Counting(
+        command=("rbvision", "audit", folder, "--out", "next-audit", *option_words(options)),
+        copies=_copies(survey, zero_shot, scene_embedder),
+        label=class_label,
+        reference=in_audit_terms(expected, [*face_profiles.frame, *image_profiles.frame]),
+        tolerance=tolerance,
+        central_only=faces == "central",
+        min_confidence=min_confidence,
+        keep=list(labels.cells) if labels and columns else (),
+        separator=labels.table.separator if labels else None,
+    )
+    counted_images = count_images(survey, image_profiles, counting)
+    counted_faces = count_faces(survey, face_profiles, counted_images, counting)
+    pictures, variety = Thumbnails(survey, thumbnails, runtime.threads), VarietyOptions(radius, seed)
+
+    draft.tables["images"] = images_table(survey, image_profiles)
+    draft.tables["faces"] = faces_table(survey, face_profiles, image_profiles)
+    check_representation(draft, counted_faces, counted_images, coverage, scenes=not survey.mostly_faces)
+    add_examples(draft, (counted_faces, counted_images), pictures, np.random.default_rng(seed))
+    check_trust(draft, [counted_faces, counted_images], pictures, seed, sample=not answers)
+    if labels:
+        check_accuracy(draft, labels, face_profiles, image_profiles, survey)
+    check_skin(draft, counted_faces)
+    if len(survey.faces):
+        vectors = survey.face_vectors[face_embedder]
+        check_variety(draft, counted_faces, vectors, face_embedder.checkpoint.name, variety, pictures)
+    if scene_embedder:
+        vectors = survey.image_vectors[scene_embedder]
+        check_variety(draft, counted_images, vectors, scene_embedder.checkpoint.name, variety, pictures)
+    check_duplicates(draft, survey, counting.copies, pictures)
+    check_files(draft, found, survey, pictures)
+    for table in filter(None, (labels, *answers)):
+        check_user_table(draft, table)
+
+    settings = {
+        "models": {question.name: question.encoder.checkpoint.name for question in (*of_faces, *of_images)},
+        "prompts": {question.name: list(map(list, question.prompts)) for question in (*of_faces, *of_images)},
+        "embedder": face_embedder.checkpoint.name,
+        "label": class_label,
+        "faces": faces,
+        "min_confidence": min_confidence,
+        "reference": counting.reference,
+        "threshold": coverage.enough,
+        "level": level,
+        "tolerance": tolerance,
+        "radius": radius,
+        "precision": precision,
+        "seed": seed,
+    }
+    return draft.finish(
+        "Image audit" if folder == "FOLDER" else f"Image audit: {found.title}",
+        _summary(survey, counting.central_only),
+        settings,
+        inputs=[metadata, reference, *samples],
+        lead=_LEAD if len(survey.faces) else _LEAD_WITHOUT_FACES,
+    )
+
+
+def _read_annotations(
+    found: ImageSet, sources: Sequence[TableSource | None], columns: Sequence[str] | None, encoding: str | None
+) -> list[Annotations | None]:
+    """Each table matched to the photos, before the long work starts. `columns` selects from the first."""
+    if columns and sources[0] is None:
+        raise InputError("--columns selects from the metadata, but there is none.", "Give --metadata too.")
+    tables = [None if source is None else read_table(source, encoding) for source in sources]
+    if not any(tables):
+        return [None] * len(tables)
+    index = PathIndex([photo.name for photo in found.photos], found.root)
+    matched = [table and match_annotations(table, index, found.photos[-1].name) for table in tables]
+    if columns and (first := matched[0]):
+        wanted = [first.table.column(name) for name in ([columns] if isinstance(columns, str) else columns)]
+        matched[0] = replace(first, cells=first.cells.filter(dict.fromkeys(wanted)))
+    return matched
+
+
+def _embed_scenes(draft: Draft, survey: Survey, own: Encoder | None, runtime: Runtime) -> Encoder | None:
+    """The encoder of whole images, once it has run."""
+    if len(survey.images) < FEWEST:
+        draft.skip("image_embedding_diversity", f"It needs {counted(FEWEST, 'image')} or more.")
+        return None
+    encoder = own if own and own.kind != "facenet" else None
+    try:
+        encoder = encoder or find_embedder(SCENE_MODEL)
+        survey.encode_images(encoder, runtime)
+    except InputError as error:
+        if encoder and encoder is own:
+            raise
+        draft.skip("image_embedding_diversity", str(error))  # a default that the user did not ask for
+        return None
+    return encoder
+
+
+def _copies(survey: Survey, zero_shot: Encoder, scene_embedder: Encoder | None) -> np.ndarray:
+    # Never a face recogniser's vectors: those would match a person across photos.
+    if scene_embedder and scene_embedder.checkpoint.name == SCENE_MODEL:
+        embedded, vectors = survey.images.index, survey.image_vectors[scene_embedder]
+    else:
+        central = survey.faces[survey.faces["central"]]
+        embedded, vectors = central["image"], survey.face_vectors[zero_shot][central.index]
+    return duplicate_groups(survey.images["key"], survey.fingerprints, embedded.to_numpy(), vectors)
+
+
+def _summary(survey: Survey, central_only: bool) -> str:
+    images, with_faces = counted(len(survey.images), "image"), int((survey.images["faces"] > 0).sum())
+    if not with_faces:
+        return f"No face was found in {images}."
+    scope = "only the most central face of each image" if central_only else "every face"
+    return f"{counted(len(survey.faces), 'face')} in {with_faces:,} of {images}. Shares count {scope}."
