@@ -3,7 +3,7 @@
 from rbcore.report.content import Block, Finding, Section, Text
 from rbcore.report.listing import first_rows, reading_findings
 from rbcore.report.report import Draft
-from rbcore.wording import counted, listed, percent
+from rbcore.wording import counted, listed
 from rbvision.checks.pictures import Thumbnails, file_captions
 from rbvision.extract.detection import MOST_PIXELS, SMALLEST_FACE
 from rbvision.extract.survey import Survey
@@ -44,8 +44,8 @@ def check_files(draft: Draft, found: ImageSet, survey: Survey, thumbnails: Thumb
             Finding(
                 "files",
                 "info",
-                f"No face was found in {counted(len(faceless), 'image')} ({percent(len(faceless) / len(survey.images))}). "
-                "The audit counts faces, not people: it misses anyone who is far away, turned away or covered.",
+                f"No face was found in {len(faceless):,} of {counted(len(survey.images), 'image')}. The audit counts "
+                "faces, not people: it misses anyone who is far away, turned away or covered.",
                 observed=len(faceless),
                 examples=tuple(faceless["file"].head(3)),
             )

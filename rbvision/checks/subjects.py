@@ -14,7 +14,7 @@ from rbtable.checks.subjects import Subjects
 from rbtable.extract.attributes import extract_attributes
 from rbtable.files.reference import Reference
 from rbtable.measure.shares import Perception
-from rbvision.extract.model_error import SMALL_FACE, error_bounds, is_measured
+from rbvision.extract.model_error import error_bounds, is_measured, is_small
 from rbvision.extract.profiles import Perceived, Profiles
 from rbvision.extract.survey import Survey
 from rbvision.extract.vocabulary import AGE, CHILD_BANDS, GENDER, as_age_band, as_gender, built_in_name
@@ -75,7 +75,7 @@ def count_faces(survey: Survey, faces: Profiles, images: Counted, counting: Coun
     counted = _counted(rows, faces, frame, "face", counting, [*counting.keep, *carried])
     for name, answers in faces.perceived.items():
         guessed = rows[answers.given[rows.index].isna()]
-        small = (np.maximum(guessed["x1"] - guessed["x0"], guessed["y1"] - guessed["y0"]) < SMALL_FACE).sum()
+        small = is_small(guessed).sum()
         children = faces.perceived[AGE].values[guessed.index].isin(CHILD_BANDS).sum()
         bounds = error_bounds(answers.question, small / max(1, len(guessed)), children / max(1, len(guessed)))
         _add_perception(counted.subjects, name, answers, rows.index, faces.strata(), bounds)

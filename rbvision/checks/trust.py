@@ -11,12 +11,14 @@ from rbcore.wording import listed, percent, percent_range
 from rbtable.mitigate.sample import stratified_sample
 from rbvision.checks.pictures import Thumbnails
 from rbvision.checks.subjects import Counted
-from rbvision.extract.model_error import ASSUMED_ERROR, error_record, is_measured
+from rbvision.extract.model_error import ASSUMED_ERROR, SMALL, SMALL_FACE, error_record, is_measured, is_small
 from rbvision.extract.profiles import Perceived
 from rbvision.extract.survey import BOX
 from rbvision.extract.vocabulary import AGE, GENDER
 
 SAMPLE_SIZE = 120
+
+_MANY_SMALL = 0.2
 
 
 def check_trust(draft: Draft, kinds: list[Counted], thumbnails: Thumbnails, seed: int, sample: bool) -> None:
@@ -36,6 +38,8 @@ def check_trust(draft: Draft, kinds: list[Counted], thumbnails: Thumbnails, seed
                 f"assume that it misses up to {percent(ASSUMED_ERROR)} of a group; the truth may be worse."
             )
             blocks.append(Text(note))
+        if GENDER in guessed and is_measured(guessed[GENDER].question):
+            _report_small_faces(draft, kind.rows[guessed[GENDER].given[kind.rows.index].isna()])
         for name, answers in guessed.items():
             _report_checked(draft, kind, name, answers)
         if guessed and sample:
@@ -64,6 +68,19 @@ def _measured_error(names: list[str]) -> Rows:
         rows[group] = row
     table = pd.DataFrame.from_dict(rows, orient="index").reset_index(names="group")
     return first_rows(f"{record.model}, measured on {record.data}", table)
+
+
+def _report_small_faces(draft: Draft, faces: pd.DataFrame) -> None:
+    small = is_small(faces)
+    if small.mean() >= _MANY_SMALL:
+        women = error_record().confusion[GENDER][SMALL][0]
+        summary = (
+            f"{percent(small.mean())} of the faces that the model judged are under {SMALL_FACE} pixels. On very small "
+            f"faces it took {percent(women[1] / sum(women))} of women for men. The intervals allow for that; the "
+            "counts do not."
+        )
+        action = "Audit larger copies of the photos, or count only the main subjects with --faces central."
+        draft.findings.append(Finding("verification", "info", summary, observed=float(small.mean()), action=action))
 
 
 def _report_checked(draft: Draft, kind: Counted, name: str, answers: Perceived) -> None:

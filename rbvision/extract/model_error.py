@@ -12,7 +12,7 @@ from rbvision.extract.questions import Question
 from rbvision.extract.vocabulary import AGE, GENDER
 
 ALL, CHILDREN, SMALL = "all", "children under 10", "small faces"
-SMALL_FACE = 48
+SMALL_FACE = 64
 ASSUMED_ERROR = 0.3
 
 _FEWEST = 20
@@ -34,6 +34,10 @@ def error_record() -> ErrorRecord:
 
 def is_measured(question: Question) -> bool:
     return question.name in (GENDER, AGE) and question.encoder.checkpoint.name == error_record().model
+
+
+def is_small(faces: pd.DataFrame) -> pd.Series:
+    return np.maximum(faces["x1"] - faces["x0"], faces["y1"] - faces["y0"]) < SMALL_FACE
 
 
 def error_bounds(question: Question, small: float = 0, children: float = 0) -> pd.DataFrame:
