@@ -89,7 +89,7 @@ def audit(
             metadata=metadata,
             columns=command.comma_list(columns),
             label=label,
-            verified=verified or (),
+            verified=verified,
             describe=_by_name("--describe", describe, "light=daytime|night"),
             describe_faces=_by_name("--describe-faces", describe_faces, "glasses=wearing glasses|no glasses"),
             faces=faces,

@@ -53,7 +53,7 @@ class PatternBreaker:
                 # Rows outside every covered pattern cannot matter below it.
                 inside = np.flatnonzero(row_patterns >= 0)
                 row_patterns, weights = row_patterns[inside], self._weights[inside]
-            parents, size = self._covered[prefix].values, self._sizes[subset[-1]]
+            parents, size = self._covered[subset[:-1]].values, self._sizes[subset[-1]]
             cells = row_patterns * (size + 1) + self._rows.codes[subset[-1], inside]
             counts = np.bincount(cells, weights, len(parents) * (size + 1)).reshape(-1, size + 1)[:, :size]
             covered = counts >= self._threshold

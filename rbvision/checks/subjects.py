@@ -70,8 +70,8 @@ def count_faces(survey: Survey, faces: Profiles, images: Counted, counting: Coun
     rows = survey.faces[survey.faces["central"]] if counting.central_only else survey.faces
     shown = images.subjects.attributes.shown_names
     carried = {name: shown[name] for name in shown if name not in faces.frame}
-    of_images = images.subjects.frame[list(carried.values())].set_axis(list(carried), axis=1).loc[rows["image"]]
-    frame = faces.frame.loc[rows.index].join(of_images.set_axis(rows.index))
+    of_images = {name: images.subjects.frame[shown].array[rows["image"]] for name, shown in carried.items()}
+    frame = pd.concat([faces.frame.loc[rows.index], pd.DataFrame(of_images, rows.index)], axis=1)
     counted = _counted(rows, faces, frame, "face", counting, [*counting.keep, *carried])
     for name, answers in faces.perceived.items():
         guessed = rows[answers.given[rows.index].isna()]

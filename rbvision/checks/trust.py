@@ -107,7 +107,7 @@ def _ask_for_checks(
     numbers = range(1, len(rows) + 1)
     # The guesses stay out of the sample, so that they cannot sway whoever checks it.
     table = rows.filter(["file", *BOX]).reset_index(drop=True).assign(**dict.fromkeys(guessed, pd.Series(dtype="str")))
-    table.insert(0, "#", numbers)
+    table.insert(0, "number", numbers)
     draft.tables[name] = table
     draft.findings.append(
         Finding(

@@ -63,7 +63,7 @@ class FacenetNetwork:
 
     @torch.inference_mode()
     def encode(self, images: list[Image.Image]) -> np.ndarray:
-        pixels = np.stack([image.resize((_FACENET_SIDE, _FACENET_SIDE), Image.Resampling.BILINEAR) for image in images])
+        pixels = np.array([image.resize((_FACENET_SIDE, _FACENET_SIDE), Image.Resampling.BILINEAR) for image in images])
         return self.model((torch.tensor(pixels, device=self.device).permute(0, 3, 1, 2) - 127.5) / 128).numpy(
             force=True
         )

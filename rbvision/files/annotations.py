@@ -1,5 +1,6 @@
 """A user's table whose rows describe photos, or boxes in them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,8 +8,11 @@ import pandas as pd
 
 from rbcore.errors import InputError
 from rbcore.files.table import Table
+from rbcore.files.tables import TableSource, read_table
 from rbcore.names import find_column
 from rbcore.wording import listed
+from rbvision.files.decode import has_image_extension
+from rbvision.files.image_set import ImageSet
 from rbvision.files.path_index import Match, PathIndex
 
 _FILE_NAMES = ("file", "file_name", "filename", "path", "file_path", "filepath", "image_path", "image", "img")
@@ -45,8 +49,13 @@ class Annotations:
     boxes: pd.DataFrame
 
 
-def match_annotations(table: Table, index: PathIndex, example: str) -> Annotations:
-    """Find each row's photo. `example` is a photo's name, for the message when no row has one."""
+def read_annotations(
+    source: TableSource, found: ImageSet, encoding: str | None, columns: Sequence[str] | None = None
+) -> Annotations:
+    """Read a table and find each row's photo. `columns` are those to keep; by default, all."""
+    table = read_table(source, encoding)
+    names = [photo.name for photo in found.photos]
+    index, example = PathIndex(names, found.root), next(filter(has_image_extension, names), names[0])
     column = _file_column(table, index, example)
     matches = [_find(index, path) for path in table.frame[column]]
     longest = {match.photos: match.length for match in sorted(matches, key=lambda match: match.length)}
@@ -68,6 +77,8 @@ def match_annotations(table: Table, index: PathIndex, example: str) -> Annotatio
     boxes, box_columns = _boxes(table)
     lines = list(places)
     cells = table.frame.drop(columns=[column, *box_columns]).loc[lines]
+    if columns:
+        cells = cells.filter(dict.fromkeys(map(table.column, columns)))
     return Annotations(table, cells, pd.Series(places), boxes.loc[lines])
 
 

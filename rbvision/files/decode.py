@@ -11,6 +11,7 @@ from rbcore.errors import first_line
 
 # Pillow's other formats are not photos, and EPS would start an outside program.
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "GIF", "BMP", "PPM", "JPEG2000")
+_UNREAD_PICTURES = (".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".dcm")
 NOT_AN_IMAGE = "not an image in a format that repbias reads"
 
 
@@ -49,8 +50,8 @@ def unreadable(error: Exception) -> UnreadableImageError:
 
 def has_image_extension(name: str) -> bool:
     """Whether the name promises a picture, even in a camera's raw format that cannot be read here."""
-    known = {suffix for suffix, kind in Image.registered_extensions().items() if kind in _formats()}
-    return Path(name).suffix.lower() in known | {".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".dcm"}
+    formats, suffix = _formats(), Path(name).suffix.lower()
+    return Image.registered_extensions().get(suffix) in formats or suffix in _UNREAD_PICTURES
 
 
 @functools.cache

@@ -2,14 +2,12 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from rbcore.errors import InputError, require_choice, require_range
-from rbcore.files.tables import TableSource, read_table
-from rbcore.pretrained import find_checkpoint
+from rbcore.files.tables import TableSource
 from rbcore.report.report import Draft, Report
 from rbcore.wording import counted, option_words
 from rbtable.checks.coverage import CoverageOptions
@@ -28,14 +26,14 @@ from rbvision.checks.trust import check_trust
 from rbvision.checks.variety import FEWEST, VarietyOptions, check_variety
 from rbvision.defaults import DEFAULT_MODEL, SCENE_MODEL
 from rbvision.extract.encoders import Encoder, find_embedder
+from rbvision.extract.lineup import choose_lineup
 from rbvision.extract.profiles import add_checked, add_labels, perceive
-from rbvision.extract.questions import Descriptions, face_questions, image_questions, require_distinct
+from rbvision.extract.questions import Descriptions
 from rbvision.extract.scan import Runtime
 from rbvision.extract.survey import Survey, survey_images
 from rbvision.extract.user_labels import attach_labels
-from rbvision.files.annotations import Annotations, match_annotations
-from rbvision.files.image_set import ImageSet, ImageSource, find_images
-from rbvision.files.path_index import PathIndex
+from rbvision.files.annotations import read_annotations
+from rbvision.files.image_set import ImageSource, find_images
 from rbvision.measure.duplicates import duplicate_groups
 
 _LEAD = ("shares", "label_associations", "image_label_associations", "image_shares", "coverage", "image_coverage")
@@ -48,7 +46,7 @@ def audit(
     metadata: TableSource | None = None,
     columns: Sequence[str] | None = None,
     label: str | None = None,
-    verified: TableSource | Sequence[TableSource] = (),
+    verified: TableSource | Sequence[TableSource] | None = None,
     describe: Descriptions | None = None,
     describe_faces: Descriptions | None = None,
     faces: str = "all",
@@ -107,42 +105,37 @@ def audit(
     coverage = CoverageOptions(threshold, level, impossible)
     runtime = Runtime(device, precision, workers, progress=not quiet)
     found = find_images(images)
-    samples = list(verified) if isinstance(verified, list | tuple) else [verified]
-    given, *checked = _read_annotations(found, [metadata, *samples], columns, encoding)
+    samples = list(verified) if isinstance(verified, list | tuple) else [] if verified is None else [verified]
+    columns = [columns] if isinstance(columns, str) else columns
+    if columns and metadata is None:
+        raise InputError("--columns selects from the metadata, but there is none.", "Give --metadata too.")
+    given = None if metadata is None else read_annotations(metadata, found, encoding, columns)
+    checked = [read_annotations(sample, found, encoding) for sample in samples]
     expected = read_reference(reference, encoding)
-    zero_shot = Encoder("zero-shot", find_checkpoint(model))
-    of_faces = face_questions(zero_shot, describe_faces or {}, classifiers or {})
-    of_images = image_questions(zero_shot, describe or {})
-    require_distinct([*of_faces, *of_images])
-    own_embedder = None if embedder is None else find_embedder(embedder)
-    face_embedder = own_embedder or zero_shot
+    lineup = choose_lineup(model, describe, describe_faces, classifiers, embedder)
 
-    face_encoders = [zero_shot, *(question.encoder for question in of_faces), face_embedder]
-    survey = survey_images(found, face_encoders, [question.encoder for question in of_images], runtime)
-    face_profiles = perceive(of_faces, survey.face_vectors, len(survey.faces), runtime)
-    image_profiles = perceive(of_images, survey.image_vectors, len(survey.images), runtime)
-    labels = given and attach_labels(given, survey)
+    survey = survey_images(found, lineup.face_encoders, lineup.image_encoders, runtime)
+    face_profiles = perceive(lineup.of_faces, survey.face_vectors, len(survey.faces), runtime)
+    image_profiles = perceive(lineup.of_images, survey.image_vectors, len(survey.images), runtime)
+    labels = attach_labels(given, survey) if given else None
     class_label = add_labels(face_profiles, image_profiles, found, survey, labels, label)
-    answers = [attach_labels(sample, survey) for sample in checked if sample]
+    answers = [attach_labels(sample, survey) for sample in checked]
     for sample in answers:
         add_checked(face_profiles, image_profiles, survey, sample)
 
     draft = Draft()
-    scene_embedder = None if survey.mostly_faces else _embed_scenes(draft, survey, own_embedder, runtime)
+    scene_embedder = None if survey.mostly_faces else _embed_scenes(draft, survey, lineup.own_embedder, runtime)
     options = {
         "metadata": metadata,
         "columns": columns and ",".join(columns),
         "label": label,
-        "describe": [f"{question.name}={'|'.join(question.groups)}" for question in of_images],
-        "describe_faces": [f"{q.name}={'|'.join(q.groups)}" for q in of_faces[2:] if q.prompts],
-        "classifier": [f"{name}={source}" for name, source in (classifiers or {}).items()],
-        "model": None if model == DEFAULT_MODEL else model,
+        **lineup.options(),
         "faces": None if faces == "all" else faces,
     }
     folder = found.name if isinstance(images, str | os.PathLike) else "FOLDER"
     counting = Counting(
         command=("rbvision", "audit", folder, "--out", "next-audit", *option_words(options)),
-        copies=_copies(survey, zero_shot, scene_embedder),
+        copies=_copies(survey, lineup.zero_shot, scene_embedder),
         label=class_label,
         reference=in_audit_terms(expected, [*face_profiles.frame, *image_profiles.frame]),
         tolerance=tolerance,
@@ -164,8 +157,8 @@ def audit(
         check_accuracy(draft, labels, face_profiles, image_profiles, survey)
     check_skin(draft, counted_faces)
     if len(survey.faces):
-        vectors = survey.face_vectors[face_embedder]
-        check_variety(draft, counted_faces, vectors, face_embedder.checkpoint.name, variety, pictures)
+        vectors = survey.face_vectors[lineup.face_embedder]
+        check_variety(draft, counted_faces, vectors, lineup.face_embedder.checkpoint.name, variety, pictures)
     if scene_embedder:
         vectors = survey.image_vectors[scene_embedder]
         check_variety(draft, counted_images, vectors, scene_embedder.checkpoint.name, variety, pictures)
@@ -175,9 +168,7 @@ def audit(
         check_user_table(draft, table)
 
     settings = {
-        "models": {question.name: question.encoder.checkpoint.name for question in (*of_faces, *of_images)},
-        "prompts": {question.name: list(map(list, question.prompts)) for question in (*of_faces, *of_images)},
-        "embedder": face_embedder.checkpoint.name,
+        **lineup.settings(),
         "label": class_label,
         "faces": faces,
         "min_confidence": min_confidence,
@@ -196,23 +187,6 @@ def audit(
         inputs=[metadata, reference, *samples],
         lead=_LEAD if len(survey.faces) else _LEAD_WITHOUT_FACES,
     )
-
-
-def _read_annotations(
-    found: ImageSet, sources: Sequence[TableSource | None], columns: Sequence[str] | None, encoding: str | None
-) -> list[Annotations | None]:
-    """Each table matched to the photos, before the long work starts. `columns` selects from the first."""
-    if columns and sources[0] is None:
-        raise InputError("--columns selects from the metadata, but there is none.", "Give --metadata too.")
-    tables = [None if source is None else read_table(source, encoding) for source in sources]
-    if not any(tables):
-        return [None] * len(tables)
-    index = PathIndex([photo.name for photo in found.photos], found.root)
-    matched = [table and match_annotations(table, index, found.photos[-1].name) for table in tables]
-    if columns and (first := matched[0]):
-        wanted = [first.table.column(name) for name in ([columns] if isinstance(columns, str) else columns)]
-        matched[0] = replace(first, cells=first.cells.filter(dict.fromkeys(wanted)))
-    return matched
 
 
 def _embed_scenes(draft: Draft, survey: Survey, own: Encoder | None, runtime: Runtime) -> Encoder | None:
