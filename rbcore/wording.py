@@ -14,6 +14,8 @@ def percent(share: float) -> str:
     """Whole percents, with a decimal near either end, where rounding would hide a small group."""
     if 0 < share < 0.0005:
         return "<0.1%"
+    if 0.9995 <= share < 1:
+        return ">99.9%"
     return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 1 else f"{share:.0%}"
 
 

@@ -217,7 +217,7 @@ def _plan(
             command=subjects.rerun(),
         )
     )
-    least = "No plan has fewer." if len(plan.counts) <= plan.fewest else f"No plan has fewer than {plan.fewest:,}."
+    least = f"No plan has fewer than {counted(min(plan.fewest, len(plan.counts)), 'combination')}."
     return [Text(f"{summary} {least}"), first_rows("What to collect", draft.tables[name], name)]
 
 

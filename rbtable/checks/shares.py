@@ -111,7 +111,9 @@ def _finding(subjects: Subjects, name: str, table: pd.DataFrame) -> Finding:
             verdict = "the data is too little or too uncertain to show a gap"
         else:
             verdict = f"in line with {basis}"
-        summary = f"{_capital(title)}: {verdict}. The rarest group for its expected share is {group}, at {figures}."
+        summary = (
+            f"{_capital(title)}: {verdict}. The {'lowest' if given else 'smallest'} group is {group}, at {figures}."
+        )
     if action and not given:
         action += " If equal shares are not your aim, give the population that you serve."
     return Finding(

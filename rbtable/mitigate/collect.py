@@ -91,9 +91,11 @@ def plan_collection(rows: DistinctRows, threshold: int, level: int, impossible: 
     fewest = int(np.unique(gaps != FREE, axis=0, return_counts=True)[1].max(initial=0))
     if len(chosen) > fewest and math.prod(rows.sizes) <= _MOST_EXACT_COMBINATIONS:
         chosen, fewest = _exact_cover(gaps, rows.sizes, impossible, chosen, fewest)
-    counts = _least_counts([np.flatnonzero(matches(gaps, combination)) for combination in chosen], shortfalls)
+    combinations = np.array(chosen, int).reshape(-1, len(rows.sizes))
+    _spread(combinations, _least_counts(combinations, gaps, shortfalls), gaps, shortfalls, rows, impossible)
+    counts = _least_counts(combinations, gaps, shortfalls)
     order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    return Plan(np.array(chosen, int).reshape(-1, len(rows.sizes))[order], counts[order], fewest)
+    return Plan(combinations[order], counts[order], fewest)
 
 
 def _gaps(rows: DistinctRows, threshold: int, level: int) -> tuple[np.ndarray, np.ndarray]:
@@ -183,14 +185,45 @@ def _exact_cover(
     return min(greedy, exact, key=len), max(fewest, math.ceil(solution.mip_dual_bound - 1e-6))
 
 
-def _least_counts(closes: list[np.ndarray], shortfalls: np.ndarray) -> np.ndarray:
+def _least_counts(combinations: np.ndarray, gaps: np.ndarray, shortfalls: np.ndarray) -> np.ndarray:
     """Give each combination its largest shortfall, then take back every row that the others make needless."""
-    counts = np.array([shortfalls[gaps].max(initial=0) for gaps in closes], np.int64)
+    closes = [np.flatnonzero(matches(gaps, combination)) for combination in combinations]
+    counts = np.array([shortfalls[closed].max(initial=0) for closed in closes], np.int64)
     surplus = -shortfalls
-    for count, gaps in zip(counts, closes, strict=True):
-        surplus[gaps] += count
-    for index, gaps in reversed(list(enumerate(closes))):
-        spare = surplus[gaps].min(initial=counts[index])
+    for count, closed in zip(counts, closes, strict=True):
+        surplus[closed] += count
+    for index, closed in reversed(list(enumerate(closes))):
+        spare = surplus[closed].min(initial=counts[index])
         counts[index] -= spare
-        surplus[gaps] -= spare
+        surplus[closed] -= spare
     return counts
+
+
+def _spread(
+    combinations: np.ndarray,
+    counts: np.ndarray,
+    gaps: np.ndarray,
+    shortfalls: np.ndarray,
+    rows: DistinctRows,
+    impossible: np.ndarray,
+) -> None:
+    """Where no gap decides a value, put the rarest group in its place, so that the plan adds no skew of its own."""
+    totals = [
+        np.bincount(codes, rows.counts, size + 1)[:size] for codes, size in zip(rows.codes, rows.sizes, strict=True)
+    ]
+    surplus = -shortfalls
+    for combination, count in zip(combinations, counts, strict=True):
+        surplus[matches(gaps, combination)] += count
+        for total, value in zip(totals, combination, strict=True):
+            total[value] += count
+    for combination, count in zip(combinations, counts, strict=True):
+        surplus[matches(gaps, combination)] -= count
+        for attribute in np.flatnonzero((gaps[surplus < 0] == FREE).all(axis=0)):
+            total = totals[attribute]
+            total[combination[attribute]] -= count
+            for value in np.argsort(total, kind="stable"):
+                combination[attribute] = value
+                if not matches(impossible, combination).any():
+                    break
+            total[combination[attribute]] += count
+        surplus[matches(gaps, combination)] += count

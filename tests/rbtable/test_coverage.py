@@ -125,3 +125,9 @@ def test_impossible_combinations_are_never_proposed():
 def test_the_plan_closes_the_gaps_of_adult(data):
     frame = pd.read_csv(data / "tables/adult/adult.csv")[["sex", "race", "marital-status", "education", "workclass"]]
     assert rbtable.uncovered_patterns(with_plan(frame, rbtable.rows_to_collect(frame, 30)), 30, max_level=2).empty
+
+
+def test_a_plan_does_not_skew_an_attribute_that_no_gap_involves():
+    seen = list(itertools.product("fm", "abcd", "wxyz"))
+    plan = rbtable.rows_to_collect(pd.DataFrame(seen * 5, columns=["sex", "region", "job"]), threshold=20)
+    assert plan.groupby("sex")["count"].sum().to_dict() == {"f": 80, "m": 80}
