@@ -77,7 +77,7 @@ def _in_built_in_terms(cells: pd.DataFrame, table: Table) -> tuple[pd.DataFrame,
         if column is None:
             continue
         text = cells[column].astype("str").map(tidy, na_action="ignore").astype("str")
-        text = text.mask(text.map(is_no_answer, na_action="ignore").fillna(True).astype(bool))
+        text = text.mask(text.isin([cell for cell in text.dropna().unique() if is_no_answer(cell)]))
         groups = translate(text, f"Column {column!r} of {table.name}")
         lost = text[groups.isna()].dropna()
         if len(lost) > (1 - _LEAST_UNDERSTOOD) * text.count():

@@ -58,13 +58,14 @@ def read_annotations(
     index, example = PathIndex(names, found.root), next(filter(has_image_extension, names), names[0])
     column = _file_column(table, index, example)
     matches = [_find(index, path) for path in table.frame[column]]
-    longest = {match.photos: match.length for match in sorted(matches, key=lambda match: match.length)}
+    # With train/ audited, val/2.jpg does not mean its 2.jpg if other rows do name the folder, as in train/1.jpg.
+    fitting_above = [index.folders_above(match) for match in matches]
+    most_above = max(fitting_above)
     places = {}
-    for line, match in zip(table.frame.index, matches, strict=True):
+    for line, match, above in zip(table.frame.index, matches, fitting_above, strict=True):
         if len(match.photos) > 1:
             table.skipped.setdefault("its path fits several files", []).append(line)
-        # With train/ audited, val/1.jpg does not mean its 1.jpg if another row says train/1.jpg.
-        elif not match.photos or (match.partial and match.length < longest[match.photos]):
+        elif not match.photos or (match.partial and above < most_above):
             table.skipped.setdefault(NO_SUCH_FILE, []).append(line)
         else:
             places[line] = match.photos[0]

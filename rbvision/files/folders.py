@@ -11,7 +11,7 @@ from rbcore.report.storage import JSON_NAME, unedited_files
 
 _LITTER_FILE = re.compile(r"\._.*|\.ds_store|\.localized|\.directory|(eh)?thumbs\.db|desktop\.ini|icon\r", re.I)
 _LITTER_FOLDER = re.compile(r"\..*|__macosx|@eadir|\$recycle\.bin|system volume information", re.I)
-_SPLIT = re.compile(r"train(ing)?|val(id(ation)?)?|dev|test(ing)?", re.I)
+_SPLIT = re.compile(r"(train(ing)?|val(id(ation)?)?|dev|test(ing)?)([ _-]?(set|\d{4}))?", re.I)
 
 
 def list_files(root: Path) -> tuple[list[Path], list[Path]]:
@@ -50,7 +50,7 @@ def folder_classes(names: Sequence[str]) -> pd.DataFrame:
 
     Levels that are the same for all, or only split the set into train and test, are passed over.
     """
-    folders = pd.DataFrame([name.split("/")[:-1] for name in names], dtype="str")
+    folders = pd.DataFrame([dict(enumerate(name.split("/")[:-1])) for name in names], dtype="str")
     levels = [
         level
         for _, level in folders.items()

@@ -49,6 +49,10 @@ class PathIndex:
                     return Match(photos, length, partial=length < len(parts))
         return Match()
 
+    def folders_above(self, match: Match) -> int:
+        """How many of the folders above the set a matching path names rightly."""
+        return max(0, match.length - self._depths[match.photos[0]]) if match.photos else 0
+
 
 def _parts(path: str) -> Parts:
     return tuple(

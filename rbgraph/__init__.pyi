@@ -1,2 +1,0 @@
-from .shared import InputError as InputError
-from .shared import Report as Report

@@ -1,5 +1,0 @@
-"""The commands that read a corpus."""
-
-import typer
-
-commands = typer.Typer()

@@ -1,5 +1,0 @@
-"""The commands for word vectors."""
-
-import typer
-
-commands = typer.Typer()
