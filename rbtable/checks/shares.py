@@ -107,7 +107,7 @@ def _finding(subjects: Subjects, name: str, table: pd.DataFrame) -> Finding:
             verdict = (
                 f"shares differ from {basis}, but no gap is shown to pass {percent(subjects.tolerance)} of a share"
             )
-        elif row["ratio"] < 1 - subjects.tolerance:
+        elif row["ratio"] < 1 - subjects.tolerance or row["low"] < row["expected"] / 2:
             verdict = "the data is too little or too uncertain to show a gap"
         else:
             verdict = f"in line with {basis}"
