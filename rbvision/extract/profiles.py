@@ -101,6 +101,12 @@ def add_labels(
     classes = pd.DataFrame({"label": found.labels}).iloc[survey.images["place"]] if found.labels else None
     classes = folder_classes(list(survey.images["file"])) if classes is None else classes.reset_index(drop=True)
     columns = [] if labels is None else list(labels.cells)
+    if labels is not None and not labels.boxed:
+        given = labels.by_image(survey)
+        repeated = [name for name in classes if any(_same_partition(classes[name], given[own]) for own in columns)]
+        # Folders that only repeat a column would "go with" it; the first level stays if it is the only label.
+        has_label = label is not None or find_column(columns, "label", "class", "target") is not None
+        classes = classes.drop(columns=[name for name in repeated if name != label and (has_label or name != "label")])
     taken = [*columns, *faces.perceived, *images.perceived]
     classes.columns = [
         free_name("folder" if name == "label" else name, taken) if find_column(taken, name) else name
@@ -136,6 +142,11 @@ def add_checked(faces: Profiles, images: Profiles, survey: Survey, labels: UserL
             f"{labels.table.name} holds no answer that this audit can use.",
             f"Fill in {wanted} in the sample that it wrote, and keep the sample's other columns.",
         )
+
+
+def _same_partition(first: pd.Series, second: pd.Series) -> bool:
+    pairs = pd.DataFrame({"first": first, "second": second}).drop_duplicates()
+    return pairs["first"].is_unique and pairs["second"].is_unique
 
 
 def _find_label(asked: str | None, user_columns: Sequence[str], names: Sequence[str]) -> str | None:

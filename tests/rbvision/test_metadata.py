@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+from PIL import Image
 
 import rbvision
 
@@ -106,3 +107,15 @@ def test_a_verified_sample_corrects_the_shares_and_is_never_overwritten(fairface
     female = report.tables["shares"].set_index("group").loc["female"]
     assert female["low"] < len(women) / len(fairface) < female["high"] < 0.35
     assert path.read_bytes() == written
+
+
+def test_folders_that_repeat_a_column_are_not_said_to_go_with_it(tmp_path):
+    rows = []
+    for number in range(8):
+        row = {"domain": "ab"[number % 2], "label": "xy"[number // 4]}
+        path = tmp_path / row["domain"] / row["label"] / f"{number}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (8, 8), (30 * number, 0, 0)).save(path)
+        rows.append({"file": str(path), **row})
+    report = rbvision.audit(tmp_path, metadata=pd.DataFrame(rows), quiet=True)
+    assert set(report.tables["image_shares"]["attribute"]) == {"domain", "label"}
