@@ -57,10 +57,9 @@ class Cache:
     def put(self, key: str, arrays: Arrays) -> None:
         payload = safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
         try:
-            self._path(key).parent.mkdir(parents=True, exist_ok=True)
             with atomic_path(self._path(key)) as scratch:
                 scratch.write_bytes(hashlib.sha256(payload).digest() + payload)
-        except (OSError, InputError):
+        except InputError:
             # The result is still good; only the next run will be slower.
             warnings.warn(f"Cannot write to the cache at {cache_folder()}; REPBIAS_CACHE moves it.", stacklevel=1)
 

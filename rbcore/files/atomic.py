@@ -1,6 +1,7 @@
 """Outputs appear whole or not at all, and never replace an input."""
 
 import secrets
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,15 +12,19 @@ from rbcore.errors import InputError
 
 @contextmanager
 def atomic_path(target: Path) -> Iterator[Path]:
-    """Yield a scratch path that takes `target`'s place if the block succeeds."""
+    """Yield a scratch path, for a file or a folder, that takes `target`'s place if the block succeeds."""
     scratch = target.with_name(f".{secrets.token_hex(4)}.{target.name}")
     try:
+        target.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
         scratch.replace(target)
     except OSError as error:
         raise _unwritable(target, error) from error
     finally:
-        scratch.unlink(missing_ok=True)
+        if scratch.is_dir():
+            shutil.rmtree(scratch)
+        elif scratch.exists():
+            scratch.unlink()
 
 
 def require_writable(folder: Path) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 from rbcore.errors import InputError
 from rbcore.files import layout
 from rbcore.files.formulas import unguard
-from rbcore.files.table import EMPTY_ROW, TITLE_ROW, column_names
+from rbcore.files.table import EMPTY_ROW, TITLE_ROW, Table, column_names
 from rbcore.wording import listed
 
 NumberedRow = tuple[int, list[str]]
@@ -20,9 +20,9 @@ _UNIT = re.compile(r"-|[(\[].{0,12}[)\]]|years?|%|[kmc]?[gm]|usd|eur|[$€£]", 
 _NUMBER = re.compile(r"[-+]?[\d., ]*\d")
 
 
-def grid_batches(rows: Iterable[NumberedRow], name: str, skipped: dict[str, list[int]]) -> Iterator[pd.DataFrame]:
-    """Yield the body in batches indexed by line, and note in `skipped` each line that is left out."""
-    rows = iter(rows)
+def grid_batches(rows: Iterable[NumberedRow], table: Table) -> Iterator[pd.DataFrame]:
+    """Yield the body in batches indexed by line, and note on `table` its header and each line that is left out."""
+    rows, name, skipped = iter(rows), table.name, table.skipped
     head = list(islice(rows, layout.HEAD_ROWS))
     cells = [row for _, row in head]
     if all(map(layout.is_blank, cells)):
@@ -50,6 +50,7 @@ def grid_batches(rows: Iterable[NumberedRow], name: str, skipped: dict[str, list
             "Name every column, and quote the cells that hold the separator.",
         )
     names = column_names(unguard(pd.Series(header, dtype="str")))
+    table.header, table.header_line = names, head[start][0]
     unnamed = [name for name, cell in zip(names, header, strict=True) if not cell.strip()]
     unused = [name for name in unnamed if all(layout.is_blank(row[names.index(name) :][:1]) for _, row in body)]
     for lines, batch in _in_batches(_data_rows(chain(body, rows), header, skipped)):

@@ -23,6 +23,9 @@ class Table:
         name: What messages call the table.
         skipped: The lines that are not in `frame`, by reason.
         separator: The separator of a delimited file.
+        quoted: Whether its quotes enclose cells, rather than being text.
+        padded: Whether a space follows each separator.
+        header: The names of all its columns in order, empty ones included, for a delimited file or a sheet.
     """
 
     frame: pd.DataFrame
@@ -30,6 +33,10 @@ class Table:
     path: Path | None = None
     skipped: dict[str, list[int]] = field(default_factory=dict)
     separator: str | None = None
+    quoted: bool = True
+    padded: bool = False
+    header: list[str] = field(default_factory=list)
+    header_line: int = 0
 
     def column(self, name: str) -> str:
         """The column's name as this table spells it."""

@@ -1,13 +1,11 @@
 """The one table reader: CSV, TSV, JSON Lines, Parquet and xlsx."""
 
-import csv
 import datetime
-import json
 import os
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
@@ -16,14 +14,22 @@ import pyarrow as pa
 
 from rbcore.errors import InputError, first_line
 from rbcore.files import layout
+from rbcore.files.delimited import delimited_rows
 from rbcore.files.grid import NumberedRow, grid_batches
-from rbcore.files.table import EMPTY_ROW, Table, column_names
-from rbcore.files.text import open_text
+from rbcore.files.json_lines import json_batches
+from rbcore.files.table import Table, column_names
+from rbcore.files.text import format_suffix, open_text
 
 TableSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
-_BATCH_ROWS = 20_000
-_LONGEST_CELL = 2**28
+TABLE_KINDS = {
+    **dict.fromkeys((".csv", ".tsv", ".tab"), "delimited"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
+}
+_BATCH_BYTES = 8_000_000
+_MOST_BATCH_ROWS = 50_000
 
 
 def read_table(source: TableSource, encoding: str | None = None) -> Table:
@@ -50,58 +56,31 @@ def table_batches(table: Table, encoding: str | None = None) -> Iterator[pd.Data
     """Stream the rows of `table.path`, noting its separator and its skipped lines on `table`."""
     path = table.path
     assert path is not None
-    suffix = path.suffix.lower()
-    if suffix in (".xls", ".ods", ".numbers", ".pkl", ".pickle", ".zip"):
+    suffix = format_suffix(path)
+    if suffix in (".xls", ".ods", ".numbers", ".pkl", ".pickle", ".zip", ".xz", ".tar", ".arrow"):
         raise InputError(f"{path} is a {suffix} file.", "Save it as CSV, TSV, JSON Lines, Parquet or xlsx.")
+    kind = TABLE_KINDS.get(suffix)
     try:
-        if suffix in (".parquet", ".pq"):
+        if kind == "parquet":
             yield from _parquet_batches(path)
-        elif suffix in (".xlsx", ".xlsm"):
-            yield from grid_batches(_sheet_rows(path), table.name, table.skipped)
-        elif suffix in (".jsonl", ".ndjson", ".json"):
-            yield from _json_batches(path, encoding, table.skipped)
+        elif kind == "xlsx":
+            yield from grid_batches(_sheet_rows(path), table)
+        elif kind == "json":
+            yield from json_batches(path, encoding, table.skipped)
         else:
-            yield from grid_batches(_delimited_rows(path, encoding, table), table.name, table.skipped)
+            with open_text(path, encoding) as stream:
+                yield from grid_batches(delimited_rows(stream, table), table)
     except OSError as error:
         raise InputError(
             f"Cannot read {path}: {error.strerror or first_line(error)}.", "Give the path of a readable table."
         ) from error
 
 
-def _delimited_rows(path: Path, encoding: str | None, table: Table) -> Iterator[NumberedRow]:
-    csv.field_size_limit(_LONGEST_CELL)
-    with open_text(path, encoding) as stream:
-        head = list(islice(stream, layout.HEAD_ROWS))
-        table.separator = layout.find_separator(head, usual="\t" if ".tsv" in path.name.lower() else ",")
-        reader = csv.reader(
-            chain(head, stream),
-            delimiter=table.separator,
-            strict=True,
-            skipinitialspace=_is_padded(head, table.separator),
-            quoting=csv.QUOTE_NONE if _quotes_are_text(head, table.separator) else csv.QUOTE_MINIMAL,
-        )
-        line = 1
-        try:
-            for row in reader:
-                yield line, row
-                line = reader.line_num + 1
-        except csv.Error as error:
-            raise InputError(
-                f"The row at line {line} of {path} has a quote that does not close at the end of its cell.",
-                'Close the quote, or write a quote inside a quoted cell as "".',
-            ) from error
-
-
-def _is_padded(head: list[str], separator: str) -> bool:
-    """Whether a space follows every separator of some line, and so belongs to no cell."""
-    padded = [line.count(separator) == line.count(separator + " ") for line in head if separator in line]
-    return bool(padded) and padded[0]
-
-
-def _quotes_are_text(head: list[str], separator: str) -> bool:
-    """Many programs write tab-separated files with no quoting, so that a cell may just begin with a quote."""
-    cells = (cell for line in head for cell in line.rstrip("\r\n").split(separator) if cell.startswith('"'))
-    return separator == "\t" and any('"' in cell[1:].replace('""', "")[:-1] for cell in cells)
+def table_sheet(workbook: Any) -> Any:
+    """The table is on the first visible sheet with several columns: a cover sheet of notes has one."""
+    shown = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+    wide = [s for s in shown if any(sum(v is not None for v in row) > 1 for row in islice(s.values, 50))]
+    return (wide or shown or workbook.worksheets)[0]
 
 
 def _sheet_rows(path: Path) -> Iterator[NumberedRow]:
@@ -109,13 +88,10 @@ def _sheet_rows(path: Path) -> Iterator[NumberedRow]:
 
     try:
         with path.open("rb") as stream:
-            sheets = openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets
-            for sheet in sheets:
+            workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+            for sheet in workbook.worksheets:
                 sheet.reset_dimensions()  # some writers record a wrong size
-            shown = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
-            # A cover sheet of notes has a single column; the table is on the first sheet that has more.
-            wide = [s for s in shown if any(sum(v is not None for v in row) > 1 for row in islice(s.values, 50))]
-            rows = ([_cell_text(value) for value in row] for row in (wide or shown or sheets)[0].values)
+            rows = ([_cell_text(value) for value in row] for row in table_sheet(workbook).values)
             head = list(islice(rows, layout.HEAD_ROWS))
             width = max(map(len, head), default=0)
             yield from enumerate((row + [""] * (width - len(row)) for row in chain(head, rows)), 1)
@@ -129,50 +105,23 @@ def _cell_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def _json_batches(path: Path, encoding: str | None, skipped: dict[str, list[int]]) -> Iterator[pd.DataFrame]:
-    with open_text(path, encoding) as stream:
-        records = _json_records(stream, path, skipped)
-        while batch := dict(islice(records, _BATCH_ROWS)):
-            frame = pd.DataFrame(list(batch.values()), index=list(batch), dtype="str")
-            yield frame.set_axis(column_names(list(frame.columns)), axis="columns")
+def parquet_record_batches(stream: BinaryIO) -> Iterator[pa.RecordBatch]:
+    """Batches of a few megabytes, however long the rows and however large the file's row groups."""
+    import pyarrow.parquet
 
-
-def _json_records(
-    lines: Iterator[str], path: Path, skipped: dict[str, list[int]]
-) -> Iterator[tuple[int, dict[str, str | None]]]:
-    found = False
-    for number, line in enumerate(lines, 1):
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError):
-            record = None
-        if isinstance(record, dict):
-            found = True
-            yield number, {key: _json_text(value) for key, value in record.items()}
-        elif not found and line.strip()[:1] in ("[", "{") and (line.strip() == "{" or line.strip()[0] == "["):
-            raise InputError(f"{path} is one JSON document.", "Save it as JSON Lines: one object on each line.")
-        else:
-            skipped.setdefault("not a JSON object" if line.strip() else EMPTY_ROW, []).append(number)
-
-
-def _json_text(value: object) -> str | None:
-    if value is None or value != value:
-        return None
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    # JSON can spell half of a surrogate pair, which no string column can hold.
-    return text.encode(errors="replace").decode() if text.strip() else None
+    file = pyarrow.parquet.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
+    size = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
+    return file.iter_batches(min(_MOST_BATCH_ROWS, 1 + _BATCH_BYTES * file.metadata.num_rows // max(size, 1)))
 
 
 def _parquet_batches(path: Path) -> Iterator[pd.DataFrame]:
-    import pyarrow.parquet
-
     def exact_integers(kind: pa.DataType) -> pd.ArrowDtype | None:
         return pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None
 
     first = 1
     try:
         with path.open("rb") as stream:
-            for batch in pyarrow.parquet.ParquetFile(stream).iter_batches(_BATCH_ROWS):
+            for batch in parquet_record_batches(stream):
                 frame = batch.to_pandas(types_mapper=exact_integers, ignore_metadata=True)
                 frame.index += first
                 first += len(frame)

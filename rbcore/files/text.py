@@ -1,38 +1,79 @@
-"""Bytes to text."""
+"""Bytes to text and back, compressed or not."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 import chardet
+import pyarrow as pa
 
-from rbcore.errors import InputError
+from rbcore.errors import InputError, first_line
+from rbcore.files.atomic import atomic_path
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16"]
+_CODECS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz2": "bz2"}
 _LARGEST_DETECTED = 64 * 2**20
+_BUFFER_BYTES = 2**18
+
+
+def format_suffix(path: Path) -> str:
+    """`.csv` for both `a.CSV` and `a.csv.gz`."""
+    return (path.with_suffix("") if path.suffix.lower() in _CODECS else path).suffix.lower()
 
 
 def find_encoding(path: Path, encoding: str | None = None) -> str:
-    """The given encoding, else the detected one. A file too large to look at whole is UTF-8."""
-    if encoding or path.stat().st_size > _LARGEST_DETECTED:
-        return encoding or "utf-8-sig"
-    data = path.read_bytes()
-    return chardet.detect(data, max_bytes=max(len(data), 1), include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    """The given encoding, else the detected one. A file too large to look at whole is taken to be Unicode."""
+    if encoding:
+        return encoding
+    with _open_bytes(path) as stream:
+        data = stream.read(_LARGEST_DETECTED)
+    candidates, length = ([*_UNICODE, "cp1252"], len(data)) if len(data) < _LARGEST_DETECTED else (_UNICODE, 4096)
+    found = chardet.detect(data, max_bytes=max(length, 1), include_encodings=candidates, no_match_encoding="utf-8")
+    return "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
 
 
 @contextmanager
 def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
     """Open a text file with its line ends as they are."""
-    encoding = find_encoding(path, encoding)
     try:
-        stream = path.open(encoding=encoding, newline="")
-    except LookupError as error:
-        raise InputError(f"{encoding!r} is not an encoding.", "Give one such as utf-8 or cp1252.") from error
-    try:
-        with stream:
-            yield stream
-    except UnicodeError as error:
+        encoding = find_encoding(path, encoding)
+        with _open_bytes(path) as raw:
+            yield _as_text(raw, encoding)
+    except UnicodeDecodeError as error:
         raise InputError(
             f"{path} is not {encoding} text.", "Save it as UTF-8, or name its encoding with --encoding."
         ) from error
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror or first_line(error)}.", "Give the path of a whole, readable file."
+        ) from error
+
+
+@contextmanager
+def write_text(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
+    """Write a text file atomically, compressed as its name says, with line ends as they are given."""
+    codec = _CODECS.get(path.suffix.lower())
+    with atomic_path(path) as scratch, scratch.open("wb") as raw:
+        try:
+            with _as_text(pa.CompressedOutputStream(raw, codec) if codec else raw, encoding) as stream:
+                yield stream
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"{error.object[error.start]!r} cannot be written to {path} in {encoding}.", "Save the input as UTF-8."
+            ) from error
+
+
+@contextmanager
+def _open_bytes(path: Path) -> Iterator[BinaryIO]:
+    codec = _CODECS.get(path.suffix.lower())
+    with path.open("rb", buffering=_BUFFER_BYTES) as raw:
+        yield io.BufferedReader(pa.CompressedInputStream(raw, codec), _BUFFER_BYTES) if codec else raw
+
+
+def _as_text(raw: BinaryIO, encoding: str) -> TextIO:
+    try:
+        return io.TextIOWrapper(raw, encoding, newline="")
+    except LookupError as error:
+        raise InputError(f"{encoding!r} is not an encoding.", "Give one such as utf-8 or cp1252.") from error

@@ -11,6 +11,12 @@ def binomial_at_most(hits: ArrayLike, total: ArrayLike, share: ArrayLike) -> np.
     return np.where(hits < total, special.betaincc(hits + 1, total - hits, share), 1.0)
 
 
+def binomial_at_least(hits: ArrayLike, total: ArrayLike, share: ArrayLike) -> np.ndarray:
+    """P(X >= hits), likewise."""
+    hits, total = np.asarray(hits, dtype=float), np.asarray(total, dtype=float)
+    return np.where(hits > 0, special.betainc(hits, total - hits + 1, share), 1.0)
+
+
 def fisher_p(hits: ArrayLike, row_total: ArrayLike, column_total: ArrayLike, total: ArrayLike) -> np.ndarray:
     """Fisher's exact test of one cell against its margins: twice the smaller hypergeometric tail."""
     from scipy.stats import hypergeom
@@ -31,7 +37,9 @@ def holm(p_values: ArrayLike) -> np.ndarray:
 
 def benjamini_hochberg(p_values: ArrayLike) -> np.ndarray:
     """q-values, which bound the expected share of false claims."""
-    from scipy.stats import false_discovery_control
-
+    # Not scipy.stats's: importing it takes longer than auditing a small corpus.
     p = np.asarray(p_values, dtype=float)
-    return false_discovery_control(p) if len(p) else p
+    order = np.argsort(-p)
+    adjusted = np.empty_like(p)
+    adjusted[order] = np.minimum.accumulate(p[order] * len(p) / np.arange(len(p), 0, -1))
+    return adjusted

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rbcore.errors import InputError
-from rbvision.files.folders import list_files, relative_name
+from rbcore.files.folders import list_files, relative_name
 from rbvision.files.photo import DatasetItem, Photo, PhotoFile, image_and_target
 
 ImageSource = str | os.PathLike[str] | Iterable[Any]

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from rbcore.stats.intervals import design_effect, share_interval
-from rbcore.stats.tests import benjamini_hochberg, binomial_at_most, fisher_p, holm
+from rbcore.stats.tests import benjamini_hochberg, binomial_at_least, binomial_at_most, fisher_p, holm
 
 
 @given(st.integers(0, 200), st.integers(1, 200))
@@ -13,6 +13,12 @@ def test_intervals_and_tails_equal_scipys(hits, misses):
     total = hits + misses
     assert share_interval(hits, total) == pytest.approx(tuple(stats.binomtest(hits, total).proportion_ci()), abs=1e-8)
     assert binomial_at_most(hits, total, 0.3) == pytest.approx(stats.binom.cdf(hits, total, 0.3))
+    assert binomial_at_least(hits, total, 0.3) == pytest.approx(stats.binom.sf(hits - 1, total, 0.3))
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=20))
+def test_q_values_equal_scipys(p):
+    assert benjamini_hochberg(p) == pytest.approx(stats.false_discovery_control(p))
 
 
 @given(st.lists(st.integers(1, 40), min_size=4, max_size=4))
