@@ -23,6 +23,7 @@ class Level(StrEnum):
 
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Folder for report.html, report.json and the tables.")]
+OptionalOut = Annotated[Path | None, typer.Option(metavar="DIR", help="Folder for the report.", show_default="none")]
 FailOn = Annotated[
     Level | None, typer.Option(case_sensitive=False, help="Exit with status 1 if a finding is at least this severe.")
 ]

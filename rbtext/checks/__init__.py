@@ -1,0 +1,1 @@
+"""Each check runs a measure and words its findings."""

@@ -1,0 +1,57 @@
+"""What was read, what was left out, and whether the lexicon fits it."""
+
+import pandas as pd
+
+from rbcore.files.table import EMPTY_ROW, TITLE_ROW
+from rbcore.report.content import Finding
+from rbcore.report.report import Draft
+from rbcore.wording import counted, listed, percent
+from rbtext.extract.census import Census
+from rbtext.files.corpus import Corpus
+
+_FEWEST_COMMON, _FEWEST_TERMS = 0.05, 0.01
+_HARMLESS = (EMPTY_ROW, TITLE_ROW, "not a table", "not a text file")
+
+
+def check_reading(draft: Draft, corpus: Corpus, verb: str = "Left out", table: str = "skipped_rows") -> None:
+    for reason, count in corpus.skipped.items():
+        places = corpus.skipped_places[reason]
+        noun = "file" if places[0][1] is None else "line" if corpus.path else "row"
+        names = [
+            file if line is None else f"{file} line {line}" if corpus.is_folder else f"{noun} {line}"
+            for file, line in places[:6]
+        ]
+        more = [f"{count - len(names):,} more"] if count > len(names) else []
+        harmless = reason in _HARMLESS
+        draft.findings.append(
+            Finding(
+                "input",
+                "info" if harmless else "warn",
+                f"{verb} {counted(count, noun)} ({reason}): {listed([*names, *more], 7)}.",
+                observed=count,
+                action=None if harmless else f"Mend or delete those {noun}s.",
+            )
+        )
+    draft.metrics[table] = corpus.skipped.total()
+    if corpus.skipped:
+        rows = [(*place, reason) for reason, places in corpus.skipped_places.items() for place in places]
+        draft.tables[table] = pd.DataFrame(rows, columns=["file", "line", "reason"], dtype=object)
+
+
+def check_fit(draft: Draft, census: Census) -> bool:
+    """Warn, and return False, if the corpus has no term, or reads like another language than the lexicon's."""
+    words = max(int(census.tally.totals["words"]), 1)
+    common, terms = census.tally.totals["common"] / words, census.tally.term_mentions.sum() / words
+    if census.lexicon.common and common < _FEWEST_COMMON and terms < _FEWEST_TERMS:
+        summary = (
+            f"The lexicon does not fit this corpus: its language's commonest words are {percent(common)} of the words, "
+            "where prose has about 30%. The text may be in another language, or not be prose, so the counts here "
+            "say little about its bias."
+        )
+    elif not terms:
+        summary = f"No term of the lexicon occurs in the {counted(words, 'word')}, so nothing could be checked."
+    else:
+        return True
+    action = "Check the text column, or give a lexicon for this corpus with --lexicon and --no-builtin-lexicon."
+    draft.findings.append(Finding("lexicon", "warn", summary, observed=float(common), action=action))
+    return False

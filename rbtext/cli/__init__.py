@@ -1,0 +1,7 @@
+"""The rbtext command."""
+
+from rbcore import command
+from rbtext.cli import corpus
+
+app = command.new_app("Audit and rebalance a text corpus; measure and debias word embeddings.")
+app.add_typer(corpus.commands)

@@ -1,0 +1,159 @@
+"""The commands for corpora."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import rbtext
+from rbcore import command
+from rbtable import options
+from rbtext.defaults import ENTITY_MODEL
+
+commands = typer.Typer()
+
+Corpus = Annotated[Path, typer.Argument(help="A folder, a text file, or a CSV, TSV, JSON Lines, Parquet or xlsx file.")]
+Output = Annotated[Path, typer.Argument(help="Where to write the new corpus, in the same format.")]
+Text = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="The column that holds the text.", show_default="found")
+]
+Unit = Annotated[str, typer.Option(metavar="auto|line|file", help="What a document is in plain text.")]
+Positive = Annotated[
+    str | None,
+    typer.Option(metavar="CLASS", help="The class that a classifier looks for.", show_default="1, true or the rarest"),
+]
+Lexicons = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="TABLE", help="More terms: columns attribute, group, term. May be repeated."),
+]
+BuiltinLexicon = Annotated[bool, typer.Option(help="Use the built-in English lexicon.")]
+
+
+@commands.command()
+def audit(
+    corpus: Corpus,
+    out: command.Out,
+    text: Text = None,
+    label: options.Label = None,
+    positive: Positive = None,
+    lexicon: Lexicons = None,
+    builtin_lexicon: BuiltinLexicon = True,
+    reference: options.Reference = None,
+    threshold: options.Threshold = None,
+    tolerance: options.Tolerance = 0.2,
+    unit: Unit = "auto",
+    workers: command.Workers = None,
+    seed: command.Seed = 0,
+    encoding: command.Encoding = None,
+    fail_on: command.FailOn = None,
+    quiet: command.Quiet = False,
+) -> None:
+    """Report which groups a corpus mentions, in what company, and which terms a classifier would take as shortcuts."""
+    command.run_job(
+        lambda: rbtext.audit(
+            corpus,
+            text=text,
+            label=label,
+            positive=positive,
+            lexicon=lexicon,
+            builtin_lexicon=builtin_lexicon,
+            reference=reference,
+            threshold=threshold,
+            tolerance=tolerance,
+            unit=unit,
+            workers=workers,
+            seed=seed,
+            encoding=encoding,
+            quiet=quiet,
+        ),
+        out,
+        fail_on,
+        quiet,
+    )
+
+
+@commands.command()
+def swap(
+    corpus: Corpus,
+    output: Output,
+    text: Text = None,
+    to: Annotated[
+        str | None,
+        typer.Option(help="opposite, female, male, neutral (they and them) or blank (scrub).", show_default="opposite"),
+    ] = None,
+    names: Annotated[bool, typer.Option("--names", help="Swap common first names too.")] = False,
+    augment: Annotated[bool, typer.Option("--augment", help="Keep the originals, and add the swapped copies.")] = False,
+    anonymise: Annotated[bool, typer.Option("--anonymise", help="Replace named entities with E1, E2, ...")] = False,
+    model: Annotated[
+        str, typer.Option(metavar="NAME", help="The model for --anonymise, or its folder.")
+    ] = ENTITY_MODEL,
+    speaker: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Swap nothing; put this column's gender before each text.")
+    ] = None,
+    unit: Unit = "auto",
+    device: command.Device = "auto",
+    encoding: command.Encoding = None,
+    quiet: command.Quiet = False,
+) -> None:
+    """Swap the gender of pronouns, nouns and titles, and leave everything else as it is."""
+    command.run_job(
+        lambda: rbtext.swap_file(
+            corpus,
+            output,
+            text=text,
+            to=to,
+            names=names,
+            augment=augment,
+            anonymise=anonymise,
+            model=model,
+            speaker=speaker,
+            unit=unit,
+            device=device,
+            encoding=encoding,
+            quiet=quiet,
+        ),
+        None,
+        None,
+        quiet,
+    )
+
+
+@commands.command()
+def balance(
+    corpus: Annotated[Path, typer.Argument(help="A CSV, TSV, JSON Lines, Parquet or xlsx file.")],
+    output: Output,
+    label: Annotated[str, typer.Option(metavar="COLUMN", help="The column that holds the class label.")],
+    out: command.OptionalOut = None,
+    text: Text = None,
+    positive: Positive = None,
+    pool: Annotated[
+        Path | None,
+        typer.Option(metavar="CORPUS", help="Draw the missing rows from here.", show_default="write weights"),
+    ] = None,
+    pool_class: Annotated[str | None, typer.Option(metavar="CLASS", help="The class of a pool without labels.")] = None,
+    lexicon: Lexicons = None,
+    builtin_lexicon: BuiltinLexicon = True,
+    seed: command.Seed = 0,
+    encoding: command.Encoding = None,
+    fail_on: command.FailOn = None,
+    quiet: command.Quiet = False,
+) -> None:
+    """Cut the link between identity terms and a class, with sample weights or with rows from a pool."""
+    command.run_job(
+        lambda: rbtext.balance_file(
+            corpus,
+            output,
+            label=label,
+            text=text,
+            positive=positive,
+            pool=pool,
+            pool_class=pool_class,
+            lexicon=lexicon,
+            builtin_lexicon=builtin_lexicon,
+            seed=seed,
+            encoding=encoding,
+        ),
+        out,
+        fail_on,
+        quiet,
+    )

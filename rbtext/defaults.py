@@ -1,0 +1,3 @@
+"""Defaults that the command's help shows, kept where importing them costs nothing."""
+
+ENTITY_MODEL = "dslim/bert-base-NER"

@@ -1,0 +1,1 @@
+"""Lexicons and models turn text into counts and groups."""

@@ -1,0 +1,102 @@
+"""One pass over a corpus, a batch a thread."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from rbcore.parallel import map_ordered, progress_bar
+from rbtext.extract.classes import Classes
+from rbtext.extract.examples import Examples
+from rbtext.extract.lexicon import Lexicon
+from rbtext.extract.passages import cut_long_documents
+from rbtext.extract.profile import profile_texts
+from rbtext.extract.tally import Columns, Feature, Tally, tally_batch
+from rbtext.extract.word_counts import WordCounts
+from rbtext.files.corpus import Corpus
+
+_MOST_THREADS = 6  # one thread reads, and cannot feed more
+_MOST_TASK_CHARACTERS = 16_000_000
+_FEWEST_CLUSTERS = 30
+
+
+@dataclass
+class Census:
+    lexicon: Lexicon
+    columns: Columns
+    tally: Tally
+    words: WordCounts
+    examples: Examples
+    classes: Classes | None
+
+    @property
+    def texts(self) -> int:
+        return int(self.tally.totals["texts"])
+
+    @property
+    def unit(self) -> str:
+        return "passage" if self.texts > self.tally.totals["documents"] else "document"
+
+    @property
+    def feature(self) -> Feature:
+        return Feature(self.columns.groups)
+
+    @property
+    def sums(self) -> np.ndarray:
+        """Each feature's sum over the texts."""
+        return self.tally.products[0, self.feature.one]
+
+    @property
+    def clustered(self) -> bool:
+        """Whether documents are the independent draws. A few books are too few to be, so their passages are."""
+        return bool(self.texts**2 / self.tally.products[1, 0, 0] >= _FEWEST_CLUSTERS)
+
+    @property
+    def products(self) -> np.ndarray:
+        return self.tally.products[int(self.clustered)]
+
+    @property
+    def term_documents(self) -> np.ndarray:
+        return self.tally.term_texts[:, [self.columns.everything]].toarray().ravel()
+
+
+def take_census(corpus: Corpus, lexicon: Lexicon, workers: int, seed: int, progress: bool) -> Census:
+    """A labelled row is what a classifier sees, so it is never cut into passages."""
+    classes = Classes(corpus.beside) if corpus.beside else None
+    columns = Columns.of(lexicon, classes is not None)
+    words, examples = WordCounts(columns.pairs + 1), Examples(lexicon, seed)
+    continued = 0
+
+    def tasks() -> Iterator[pd.DataFrame]:
+        nonlocal continued
+        for batch in corpus.batches():
+            continued += int((batch["line"] > 1).sum()) if corpus.whole_files else 0
+            if classes:
+                batch = batch.assign(label=classes.encode(batch.pop("beside")), document=batch.index)
+            else:
+                batch = cut_long_documents(batch, corpus.whole_files).assign(label=-1)
+            part = (batch["text"].str.len().cumsum() // _MOST_TASK_CHARACTERS).to_numpy()
+            for rows in np.split(np.arange(len(batch)), np.flatnonzero(np.diff(part)) + 1):
+                task = batch.iloc[rows[0] : rows[-1] + 1]
+                yield task.assign(document=pd.factorize(task["document"])[0])
+
+    def count(batch: pd.DataFrame) -> tuple[pd.DataFrame, sparse.csr_array, list[str], Tally, sparse.coo_array]:
+        profile = profile_texts(batch["text"], lexicon)
+        return batch, profile.leading, profile.tokens.vocabulary, *tally_batch(batch, profile, lexicon, columns)
+
+    total: Tally | None = None
+    threads = min(workers, _MOST_THREADS)
+    with ThreadPoolExecutor(threads) as pool, progress_bar("Counting", None, progress) as advance:
+        for batch, leading, vocabulary, tally, word_counts in map_ordered(pool, count, tasks(), threads + 1):
+            total = tally if total is None else total + tally
+            words.add(vocabulary, word_counts)
+            examples.offer(batch, leading, total.strata.sum(axis=1))
+            advance(len(batch))
+    assert total is not None
+    total.totals["documents"] -= continued
+    if classes:
+        classes.column = str(corpus.beside)
+    return Census(lexicon, columns, total, words, examples, classes)

@@ -1,0 +1,44 @@
+"""Long documents are cut into passages, so that "in the same document" still means "near"."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+LONGEST_WHOLE = 10_000
+_SHORTEST, _LONGEST = 600, 1600
+_BREAKS = [re.compile(pattern) for pattern in (r"\n\r?\n", r"[.!?。]['\"”’]?\s|。", r"\s")]
+
+
+def cut_long_documents(batch: pd.DataFrame, whole_files: bool) -> pd.DataFrame:
+    """One row a passage, with the row of its `document` in the batch. In `whole_files` it gets its own line."""
+    long = (batch["text"].str.len() > LONGEST_WHOLE).to_numpy()
+    batch = batch.assign(document=np.arange(len(batch)))
+    if not long.any():
+        return batch
+    rows, lines, texts = [], [], []
+    for row, text in batch["text"][long].items():
+        line = 0
+        for passage in _passages(text):
+            rows.append(row)
+            lines.append(line)
+            texts.append(passage)
+            line += passage.count("\n")
+    passages = batch.drop(columns="text").loc[rows].assign(text=pd.array(texts, dtype="str"))
+    if whole_files:
+        passages["line"] += lines
+    return pd.concat([batch[~long], passages], ignore_index=True)
+
+
+def _passages(text: str) -> Iterator[str]:
+    """Cut at the end of a paragraph, else of a sentence, else of a word."""
+    start = 0
+    while len(text) - start > _LONGEST:
+        for pattern in _BREAKS:
+            if found := pattern.search(text, start + _SHORTEST, start + _LONGEST):
+                break
+        end = found.end() if found else start + _LONGEST
+        yield text[start:end]
+        start = end
+    yield text[start:]

@@ -1,0 +1,1 @@
+"""Reads and writes corpora, word vectors and word lists."""

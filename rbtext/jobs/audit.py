@@ -1,0 +1,140 @@
+"""rbtext audit."""
+
+from collections.abc import Sequence
+
+from rbcore.errors import InputError, require_range
+from rbcore.files.tables import TableSource
+from rbcore.parallel import worker_count
+from rbcore.report.content import Finding
+from rbcore.report.report import Draft, Report
+from rbcore.wording import counted, option_words
+from rbtable.checks.subjects import DEFAULT_TOLERANCE
+from rbtable.files.reference import ReferenceSource, read_reference
+from rbtext.checks.associations import check_associations
+from rbtext.checks.intersections import check_intersections
+from rbtext.checks.reading import check_fit, check_reading
+from rbtext.checks.representation import check_representation, expected_shares, terms_table
+from rbtext.checks.shortcuts import check_shortcuts, check_skewed_words
+from rbtext.extract.census import Census, take_census
+from rbtext.extract.lexicon import Lexicon
+from rbtext.extract.word_counts import MOST_WORDS
+from rbtext.files.corpus import Corpus, CorpusSource
+from rbtext.files.lexicon import lexicon_sources, read_lexicons
+
+_LEAD = ("lexicon", "shortcuts", "representation", "other_shortcuts", "associations", "coverage")
+
+
+def audit(
+    corpus: CorpusSource,
+    *,
+    text: str | None = None,
+    label: str | None = None,
+    positive: str | int | None = None,
+    lexicon: TableSource | Sequence[TableSource] | None = None,
+    builtin_lexicon: bool = True,
+    reference: ReferenceSource | None = None,
+    threshold: int | None = None,
+    tolerance: float = DEFAULT_TOLERANCE,
+    unit: str = "auto",
+    workers: int | None = None,
+    seed: int = 0,
+    encoding: str | None = None,
+    quiet: bool = False,
+) -> Report:
+    """Audit a corpus in one pass: which groups it mentions, in what company, and which terms give a label away.
+
+    Args:
+        corpus: A folder, a text file or a table; an iterable of strings, a DataFrame or a Hugging Face data set.
+        text: The column that holds the text, where that is not obvious.
+        label: The class column. For a folder of text files, `folder`.
+        positive: The class that a classifier looks for. By default 1 or true of two classes, else the rarest.
+        lexicon: Tables of `attribute`, `group`, `term` and perhaps `kind`, which extend the built-in lexicon.
+        builtin_lexicon: False to use only your own.
+        reference: Expected shares of the mentions, as in `rbtable.audit`. By default female and male are equal.
+        threshold: The documents that a group or a pair of groups needs, 20 by default. If given, a gap is a warning.
+        tolerance: A share within this fraction of the expected one is no warning.
+        unit: Whether a `line` or a `file` of plain text is a document. `auto` is a file in a folder or for a book.
+        workers: The cores to use; all by default.
+        seed: Chooses the examples of a large corpus. No number depends on it.
+        encoding: The encoding of the text files, if it is not detected.
+        quiet: Whether to hide the progress bar.
+
+    Returns:
+        A Report with the tables `terms`, `groups`, `uncovered`, `associations` and `occupations`; given a label, also
+        `term_classes`, `term_lengths` and `skewed_words`.
+    """
+    require_range("tolerance", tolerance, 0, 0.99)
+    require_range("threshold", threshold, 1)
+    require_range("seed", seed, 0)
+    lexicons = lexicon_sources(lexicon)
+    terms = Lexicon(read_lexicons(lexicons, builtin_lexicon, encoding))
+    shares = read_reference(reference, encoding)
+    expected = expected_shares(terms, shares)
+    source = Corpus(corpus, text, label, unit, encoding)
+    census = take_census(source, terms, worker_count(workers), seed, progress=not quiet)
+
+    draft = Draft(metrics={name: census.tally.totals[name] for name in ("documents", "words")})
+    draft.metrics["passages"] = census.texts
+    draft.tables["terms"] = terms_table(census)
+    swap = [*_command("swap", source, "swapped"), *option_words({"text": text}), "--augment"]
+    fits = check_fit(draft, census)
+    if census.classes:
+        options = option_words({"text": text, "label": source.beside, "lexicon": list(lexicons)})
+        options += ["--no-builtin-lexicon"] * (not builtin_lexicon)
+        _check_label(draft, census, positive, [*_command("balance", source, "balanced"), *options])
+    else:
+        draft.skip("shortcuts", "There is no class label. Name its column with --label.")
+    check_representation(draft, census, expected, tolerance, fits, swap)
+    check_associations(draft, census, swap)
+    check_intersections(draft, census, threshold, tolerance)
+    check_reading(draft, source)
+    if census.words.forgotten_up_to:
+        draft.skip("rare_words", f"The vocabulary passed {MOST_WORDS:,} words, so the rarest were not tested.")
+    settings = {
+        "text": source.text,
+        "label": source.beside,
+        "positive": positive,
+        "attributes": terms.attributes,
+        "builtin_lexicon": builtin_lexicon,
+        "reference": shares,
+        "threshold": threshold,
+        "tolerance": tolerance,
+        "seed": seed,
+    }
+    return draft.finish(
+        source.title("Corpus audit"),
+        _summary(source, census),
+        settings,
+        inputs=[*source.files, *lexicons, reference],
+        lead=_LEAD,
+    )
+
+
+def _check_label(draft: Draft, census: Census, positive: str | int | None, balance: Sequence[str]) -> None:
+    assert census.classes is not None
+    if unlabelled := census.texts - int(census.classes.sizes.sum()):
+        summary = f"Without a label, and so left out of the checks by class: {counted(unlabelled, 'document')}."
+        draft.findings.append(Finding("input", "info", summary, observed=unlabelled))
+    try:
+        target = census.classes.positive(positive)
+    except InputError as error:
+        if len(census.classes.names) > 1:
+            raise
+        draft.skip("shortcuts", str(error))
+        return
+    check_shortcuts(draft, census, target, balance)
+    check_skewed_words(draft, census, target)
+
+
+def _command(name: str, source: Corpus, prefix: str) -> list[str]:
+    if source.path is None:
+        return ["rbtext", name, "CORPUS", "OUTPUT"]
+    return ["rbtext", name, str(source.path), f"{prefix}-{source.path.resolve().name}"]
+
+
+def _summary(source: Corpus, census: Census) -> str:
+    totals = census.tally.totals
+    each = "" if source.is_table else f", one a {'file' if source.whole_files else 'line'}"
+    column = f" in column {source.text}" if source.is_table and source.path else ""
+    cut = f" Long ones are cut, which gives {counted(census.texts, 'passage')}." if census.unit == "passage" else ""
+    return f"{counted(totals['documents'], 'document')}{each}{column}, with {counted(totals['words'], 'word')}.{cut}"

@@ -1,0 +1,143 @@
+"""rbtext balance."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from rbcore.errors import InputError, require_range
+from rbcore.files.tables import TableSource
+from rbcore.names import free_name
+from rbcore.report.content import Finding
+from rbcore.report.report import Draft, Report
+from rbcore.wording import counted, listed, percent
+from rbtext.checks.balance import check_balance
+from rbtext.checks.reading import check_reading
+from rbtext.extract.classes import Classes
+from rbtext.extract.labelled import Labelled
+from rbtext.extract.lexicon import Lexicon
+from rbtext.files.corpus import Corpus, CorpusSource
+from rbtext.files.lexicon import lexicon_sources, read_lexicons
+from rbtext.files.revision import Revision
+from rbtext.files.rewrite import check_output, rewrite_corpus
+from rbtext.measure.term_rates import needed_rows
+from rbtext.mitigate.balance import draw_rows, raked_weights
+
+
+def balance_file(
+    corpus: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    label: str,
+    text: str | None = None,
+    positive: str | int | None = None,
+    pool: CorpusSource | None = None,
+    pool_class: str | int | None = None,
+    lexicon: TableSource | Sequence[TableSource] | None = None,
+    builtin_lexicon: bool = True,
+    seed: int = 0,
+    encoding: str | None = None,
+) -> Report:
+    """Write a labelled table again so that no identity term goes with the `positive` class (Dixon et al. 2018).
+
+    Without a pool it gains a `weight` column; with one, the missing rows. The other arguments are as in `audit`.
+
+    Args:
+        pool: More text to draw from. Its rows' classes are in a column named as `label` is.
+        pool_class: The class of all rows of a pool that has no such column; of two classes, the other by default.
+        seed: The seed of the draw.
+
+    Returns:
+        A Report with the tables `missing`, by term and length, and `balance`, each term's share before and after.
+    """
+    require_range("seed", seed, 0)
+    source, output = Corpus(corpus, text, label, encoding=encoding), Path(output)
+    if source.is_folder:
+        raise InputError(f"{source.name} is a folder.", "Give one table with a text and a label column.")
+    if pool is None and pool_class is not None:
+        raise InputError("--pool-class describes a pool, but there is none.", "Give --pool too.")
+    lexicons = lexicon_sources(lexicon)
+    inputs = [Path(path) for path in (pool, *lexicons) if isinstance(path, str | os.PathLike)]
+    check_output(source, output, inputs)
+    terms, classes = Lexicon(read_lexicons(lexicons, builtin_lexicon, encoding)), Classes(label)
+    before = Labelled.read(source.batches(), classes, terms)
+    target = classes.positive(positive)
+    cells, rate = before.cells(target), float(np.mean(before.labels == target))
+    needs = needed_rows(cells, rate)
+
+    draft = Draft(metrics={"documents": len(before.labels)})
+    check_reading(draft, source, "Copied unchanged")
+    if pool is None:
+        after, weights = before, raked_weights(before.terms, before.buckets, before.labels == target)
+        by_line, column = (
+            dict(zip(before.lines.tolist(), weights.tolist(), strict=True)),
+            free_name("weight", source.columns),
+        )
+        revision = Revision(weight=(column, lambda line: by_line.get(line, 1.0)))
+        draft.metrics["effective_documents"] = effective = weights.sum() ** 2 / (weights**2).sum()
+        done = (
+            f"Train with column {column} as the sample weight. That leaves {percent(effective / len(weights))} of "
+            "the effective sample size."
+        )
+    else:
+        supply = Corpus(pool, text, label if pool_class is None else None, "auto", encoding, optional=True)
+        drawn, rows = _draw(supply, pool_class, terms, classes, target, before, needs.copy(), seed)
+        after, revision = Labelled.joined([before, *drawn]), Revision(new_rows=rows)
+        weights = np.ones(len(after.labels))
+        draft.metrics["added_rows"] = len(rows)
+        done = f"Added {counted(len(rows), 'row')} from the pool."
+        check_reading(draft, supply, "Left out of the pool:", table="skipped_pool_rows")
+    rewrite_corpus(source, output, revision)
+
+    names = classes.names
+    sides = f"{label} = {names[1 - target]}" if len(names) == 2 else f"{label} other than {names[target]}"
+    rates = np.array([rate, np.average(after.labels == target, weights=weights)])
+    both = np.array([cells, after.cells(target, weights)])
+    check_balance(draft, terms.terms["term"], (sides, f"{label} = {names[target]}"), both, rates, needs)
+    draft.findings.append(Finding("balance", "info", done))
+    settings = {"text": source.text, "label": source.beside, "positive": names[target], "seed": seed}
+    return draft.finish(
+        source.title("Balance"), f"Wrote {output}.", settings, [corpus, output, *inputs], lead=["balance"]
+    )
+
+
+def _draw(
+    pool: Corpus,
+    pool_class: str | int | None,
+    lexicon: Lexicon,
+    classes: Classes,
+    target: int,
+    corpus: Labelled,
+    needs: np.ndarray,
+    seed: int,
+) -> tuple[list[Labelled], list[tuple[str, str]]]:
+    """The pool's rows that fill `needs`, and their texts and labels. A text is never added twice."""
+    random, seen, names = np.random.default_rng(seed), set(corpus.digests.tolist()), classes.names
+    parts, rows = [], []
+    for batch in pool.batches():
+        if "beside" in batch:
+            labels = batch["beside"].map({cell: classes.find(cell) for cell in batch["beside"].dropna().unique()})
+            if (labels == -1).any():
+                unknown = batch["beside"][labels == -1].iloc[0]
+                raise InputError(f"{pool.name} has the class {unknown!r}.", f"Use the corpus's: {listed(names, 20)}.")
+            labels = labels.fillna(-1).to_numpy(int)
+        elif pool_class is None and len(names) > 2:
+            raise InputError(
+                f"{pool.name} has no column {classes.column!r}.", "Name its rows' class with --pool-class."
+            )
+        else:
+            labels = np.full(len(batch), 1 - target if pool_class is None else classes.positive(pool_class))
+        part = Labelled.of(batch, labels, lexicon)
+        _, first = np.unique(part.digests, return_index=True)
+        fresh = [row for row in np.sort(first) if labels[row] >= 0 and part.digests[row] not in seen]
+        drawn = np.sort(draw_rows(needs, part.terms, part.buckets, labels == target, random.permutation(fresh))).astype(
+            int
+        )
+        seen.update(part.digests[drawn].tolist())
+        parts.append(part.take(drawn))
+        rows += [
+            (text.rstrip("\r\n"), names[number])
+            for text, number in zip(batch["text"].iloc[drawn], labels[drawn], strict=True)
+        ]
+    return parts, rows

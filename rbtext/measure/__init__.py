@@ -1,0 +1,1 @@
+"""Counts or vectors in, numbers out."""

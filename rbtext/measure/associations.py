@@ -1,0 +1,59 @@
+"""Which words occur in one kind of text more than in the others of the same length?"""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from rbcore.stats.intervals import share_interval
+from rbcore.stats.tests import binomial_at_least
+
+# The null allows this ratio, which lengths that differ within a stratum could cause by themselves.
+NULL_RATIO = 1.2
+FEWEST_TEXTS = 5
+
+
+def associations(
+    inside: np.ndarray,
+    by_stratum: sparse.csr_array,
+    sizes: np.ndarray,
+    totals: np.ndarray,
+    effects: np.ndarray | float = 1.0,
+) -> pd.DataFrame:
+    """Test each word that is in at least `FEWEST_TEXTS` comparable texts.
+
+    Given the margins, a word's count inside is a sum of hypergeometric draws, one a stratum. The binomial with the
+    same mean has the heavier tail (Hoeffding 1956), so its p-value holds for rare words and small groups too.
+
+    Args:
+        inside: For each word, the texts of the kind that hold it.
+        by_stratum: [words, strata], the compared texts, of any kind, that hold it.
+        sizes: For each stratum, the texts of the kind.
+        totals: For each stratum, the compared texts.
+        effects: For each word, how many of its texts count as one independent draw.
+
+    Returns:
+        Indexed by word: `documents` inside, `others`, `expected` inside, `effect` (log2 of the ratio of its rate
+        inside to its rate outside), `effect_low` (the 95% interval's lower end) and the one-sided `p_value`.
+    """
+    share = sizes / np.maximum(totals, 1)
+    mixed = (share > 0) & (share < 1)
+    tested = np.flatnonzero(by_stratum @ mixed.astype(float) >= FEWEST_TEXTS)
+    counts, inside = by_stratum[tested], inside[tested]
+    effects = np.broadcast_to(effects, by_stratum.shape[0])[tested]
+    trials, hits = counts @ mixed.astype(float), inside - counts @ (share == 1).astype(float)
+    chance = counts @ (share * mixed) / trials
+    allowed = counts @ (mixed * NULL_RATIO * share / (NULL_RATIO * share + 1 - share)) / trials
+    odds = chance / (1 - chance)
+    low = np.maximum(share_interval(hits / effects, trials / effects)[0], 1e-9)
+    return pd.DataFrame(
+        {
+            "documents": inside,
+            "others": counts.sum(axis=1) - inside,
+            "expected": counts @ share,
+            # One imagined text, split by chance, keeps the ratio finite.
+            "effect": np.log2((hits + chance) / (trials - hits + 1 - chance) / odds),
+            "effect_low": np.log2(low / (1 - low) / odds),
+            "p_value": binomial_at_least(hits / effects, trials / effects, allowed),
+        },
+        index=tested,
+    )

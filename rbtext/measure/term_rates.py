@@ -1,0 +1,28 @@
+"""Each term's rate in a class, by length, and the rows that would even it out (Dixon et al. 2018)."""
+
+import numpy as np
+
+from rbcore.stats.intervals import ALPHA
+from rbcore.stats.tests import binomial_at_most
+
+
+def missing_rows(positive: np.ndarray, total: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarray]:
+    """The rows outside the class, and those in it, that bring each cell's rate to `rate`. One of the two is 0."""
+    outside, inside = positive / rate - total, (total - positive) / (1 - rate) - total
+    return _whole_rows(outside), _whole_rows(inside)
+
+
+def needed_rows(cells: np.ndarray, rate: float) -> np.ndarray:
+    """For `cells` [outside or inside the class, terms, length buckets], the rows to add, in the same shape.
+
+    Rows of the class itself are asked for only where a term is shown to lack them: a rare term lacks them by chance.
+    """
+    total = cells.sum(axis=0)
+    outside, inside = missing_rows(cells[1], total, rate)
+    p_values = binomial_at_most(cells[1].sum(axis=1), total.sum(axis=1), rate)
+    lacking = p_values * np.count_nonzero(total.sum(axis=1)) < ALPHA
+    return np.array([outside, inside * lacking[:, None]])
+
+
+def _whole_rows(rows: np.ndarray) -> np.ndarray:
+    return np.ceil(rows - 1e-9).clip(0).astype(int)

@@ -1,0 +1,1 @@
+"""Text or vectors in, fairer ones out."""
