@@ -30,7 +30,7 @@ def false_positive_difference(scores, toxic, has_term):
 def evaluate(path, held_out, sentences, has_term):
     train = pd.read_csv(path)
     vectorizer = TfidfVectorizer(min_df=2)
-    model = LogisticRegression(C=4, max_iter=1000)
+    model = LogisticRegression(max_iter=1000)
     model.fit(vectorizer.fit_transform(train["tweet"]), train["class"] == "hate", train.get("weight"))
     tweets, tests = (
         model.decision_function(vectorizer.transform(texts)) for texts in (held_out["tweet"], sentences["Text"])

@@ -35,6 +35,10 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
+def chart_label(text: str, most: int) -> str:
+    return shortened("".join(character if character.isprintable() else " " for character in text), most)
+
+
 def command_line(*words: object) -> str:
     """A command that is safe to paste, whatever the user's names hold."""
     return shlex.join(str(word) for word in words)

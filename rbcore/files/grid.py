@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from rbcore.errors import InputError
 from rbcore.files import layout
@@ -14,10 +17,16 @@ from rbcore.wording import listed
 
 NumberedRow = tuple[int, list[str]]
 
-_BATCH_CHARACTERS = 8_000_000
+_BATCH_CHARACTERS, _MOST_STEP = 8_000_000, 200
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _UNIT = re.compile(r"-|[(\[].{0,12}[)\]]|years?|%|[kmc]?[gm]|usd|eur|[$€£]", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?[\d., ]*\d")
+
+
+class _Block(NamedTuple):
+    lines: list[int]
+    columns: list[list[str]]
+    too_long: list[int]
 
 
 def grid_batches(rows: Iterable[NumberedRow], table: Table) -> Iterator[pd.DataFrame]:
@@ -53,46 +62,56 @@ def grid_batches(rows: Iterable[NumberedRow], table: Table) -> Iterator[pd.DataF
     table.header, table.header_line = names, head[start][0]
     unnamed = [name for name, cell in zip(names, header, strict=True) if not cell.strip()]
     unused = [name for name in unnamed if all(layout.is_blank(row[names.index(name) :][:1]) for _, row in body)]
-    for lines, batch in _in_batches(_data_rows(chain(body, rows), header, skipped)):
-        frame = pd.DataFrame(batch, index=lines, columns=names, dtype="str").drop(columns=unused)
-        yield frame.apply(lambda column: unguard(column.mask(column.str.strip() == "")))
-
-
-def _data_rows(rows: Iterable[NumberedRow], header: list[str], skipped: dict[str, list[int]]) -> Iterator[NumberedRow]:
-    width = len(header)
-    held: NumberedRow | None = None  # one row behind, because only the last can be a totals row
-    for line, row in rows:
-        if layout.is_blank(row):
-            reason = EMPTY_ROW
-        elif len(row) > width and not layout.is_blank(row[width:]):
-            reason = "more cells than the header"
-        elif row == header:
-            reason = "the header again"
-        elif row[0] == "```" and layout.is_blank(row[1:]):
-            reason = EMPTY_ROW
-        else:
-            if held:
+    held = None  # one batch behind, because only the last row can be a totals row
+    for block in _in_blocks(chain(body, rows), width):
+        frame = _data_rows(block, header, names, skipped).drop(columns=unused).apply(unguard)
+        if len(frame):
+            if held is not None:
                 yield held
-            held = line, row if len(row) == width else (row + [""] * width)[:width]
-            continue
-        skipped.setdefault(reason, []).append(line)
-    if held and _is_total(held[1]):
-        skipped["a totals row"] = [held[0]]
-    elif held:
+            held = frame
+    if held is not None and _is_total(list(held.iloc[-1].fillna(""))):
+        skipped["a totals row"], held = [int(held.index[-1])], held.iloc[:-1]
+    if held is not None and len(held):
         yield held
 
 
-def _in_batches(rows: Iterable[NumberedRow]) -> Iterator[tuple[list[int], list[list[str]]]]:
-    lines, batch, size = [], [], 0
-    for line, row in rows:
-        lines.append(line)
-        batch.append(row)
-        size += sum(map(len, row)) + 8 * len(row)
+def _data_rows(block: _Block, header: list[str], names: list[str], skipped: dict[str, list[int]]) -> pd.DataFrame:
+    lines = np.array(block.lines)
+    too_long = np.isin(lines, block.too_long)
+    columns = (pd.array(pa.array(cells, pa.large_string()), dtype="str") for cells in block.columns)
+    frame = pd.DataFrame(dict(zip(names, columns, strict=True)), index=lines)
+    blank = frame.apply(lambda column: column.str.isspace() | (column == "")).to_numpy()
+    empty = (blank[:, 0] | (frame[names[0]] == "```").to_numpy()) & blank[:, 1:].all(axis=1) & ~too_long
+    repeated = (frame == header).all(axis=1).to_numpy() & ~too_long
+    for reason, left_out in (
+        (EMPTY_ROW, empty),
+        ("more cells than the header", too_long),
+        ("the header again", repeated),
+    ):
+        if left_out.any():
+            skipped.setdefault(reason, []).extend(lines[left_out].tolist())
+    return (frame.mask(blank) if blank.any() else frame)[~(empty | too_long | repeated)]
+
+
+def _in_blocks(rows: Iterator[NumberedRow], width: int) -> Iterator[_Block]:
+    """Rows become columns a few at a time: many lists alive at once would keep the garbage collector busy."""
+    block, size, count = _Block([], [[] for _ in range(width)], []), 0, 1
+    while step := list(islice(rows, count)):
+        lines, cells = zip(*step, strict=True)
+        if set(map(len, cells)) != {width}:
+            block.too_long.extend(line for line, row in step if not layout.is_blank(row[width:]))
+            cells = tuple((row + [""] * width)[:width] for row in cells)
+        block.lines.extend(lines)
+        added = 0
+        for column, new in zip(block.columns, zip(*cells, strict=True), strict=True):
+            column += new
+            added += sum(map(len, new)) + 16 * len(new)
+        size, count = size + added, max(1, min(2 * count, _MOST_STEP, _BATCH_CHARACTERS * count // added))
         if size > _BATCH_CHARACTERS:
-            yield lines, batch
-            lines, batch, size = [], [], 0
-    if batch:
-        yield lines, batch
+            yield block
+            block, size = _Block([], [[] for _ in range(width)], []), 0
+    if block.lines:
+        yield block
 
 
 def _is_total(row: list[str]) -> bool:

@@ -15,7 +15,7 @@ from rbcore.files.atomic import atomic_path
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16"]
 _CODECS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz2": "bz2"}
 _LARGEST_DETECTED = 64 * 2**20
-_BUFFER_BYTES = 2**18
+_BUFFER_BYTES, _HEAD_BYTES = 2**18, 4096
 
 
 def format_suffix(path: Path) -> str:
@@ -27,9 +27,11 @@ def find_encoding(path: Path, encoding: str | None = None) -> str:
     """The given encoding, else the detected one. A file too large to look at whole is taken to be Unicode."""
     if encoding:
         return encoding
-    with _open_bytes(path) as stream:
-        data = stream.read(_LARGEST_DETECTED)
-    candidates, length = ([*_UNICODE, "cp1252"], len(data)) if len(data) < _LARGEST_DETECTED else (_UNICODE, 4096)
+    with _reading(path), _open_bytes(path) as stream:
+        large = path.stat().st_size >= _LARGEST_DETECTED
+        data = stream.read(_HEAD_BYTES if large else _LARGEST_DETECTED)
+    large = large or len(data) == _LARGEST_DETECTED
+    candidates, length = (_UNICODE, _HEAD_BYTES) if large else ([*_UNICODE, "cp1252"], len(data))
     found = chardet.detect(data, max_bytes=max(length, 1), include_encodings=candidates, no_match_encoding="utf-8")
     return "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
 
@@ -37,17 +39,13 @@ def find_encoding(path: Path, encoding: str | None = None) -> str:
 @contextmanager
 def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
     """Open a text file with its line ends as they are."""
+    encoding = find_encoding(path, encoding)
     try:
-        encoding = find_encoding(path, encoding)
-        with _open_bytes(path) as raw:
+        with _reading(path), _open_bytes(path) as raw:
             yield _as_text(raw, encoding)
-    except UnicodeDecodeError as error:
+    except UnicodeError as error:
         raise InputError(
             f"{path} is not {encoding} text.", "Save it as UTF-8, or name its encoding with --encoding."
-        ) from error
-    except OSError as error:
-        raise InputError(
-            f"Cannot read {path}: {error.strerror or first_line(error)}.", "Give the path of a whole, readable file."
         ) from error
 
 
@@ -63,6 +61,16 @@ def write_text(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
             raise InputError(
                 f"{error.object[error.start]!r} cannot be written to {path} in {encoding}.", "Save the input as UTF-8."
             ) from error
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror or first_line(error)}.", "Give the path of a whole, readable file."
+        ) from error
 
 
 @contextmanager

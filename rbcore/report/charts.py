@@ -1,4 +1,4 @@
-"""Charts as inline SVG."""
+"""Curves, points and heat maps as inline SVG."""
 
 import io
 import itertools
@@ -9,10 +9,10 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
-from rbcore.report.content import Bars, Chart, Curves, Matrix, Points
-from rbcore.wording import percent, shortened
+from rbcore.report.content import Curves, Matrix, Points
+from rbcore.wording import chart_label, percent
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart; markers and dashes say the same again.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#999999")
@@ -29,19 +29,16 @@ _STYLE = {
     "legend.frameon": False,
 }
 _WIDTH = 5.0
-_LONGEST_LABEL = 30
 _MOST_NUMBERED_CELLS = 9
 
 
-def render_svg(chart: Chart) -> str:
+def render_svg(chart: Curves | Matrix | Points) -> str:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        height = 0.6 + 0.26 * len(chart.bars) if isinstance(chart, Bars) else 2.2 if isinstance(chart, Curves) else 3.4
+        height = 2.2 if isinstance(chart, Curves) else 3.4
         figure = Figure(figsize=(_WIDTH, height), layout="constrained")
         axes = figure.subplots()
-        if isinstance(chart, Bars):
-            _draw_bars(axes, chart)
-        elif isinstance(chart, Curves):
+        if isinstance(chart, Curves):
             _draw_curves(axes, chart)
         elif isinstance(chart, Matrix):
             _draw_matrix(axes, chart)
@@ -51,33 +48,6 @@ def render_svg(chart: Chart) -> str:
         figure.savefig(output, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     svg = output.getvalue()
     return svg[svg.index("<svg") :]
-
-
-def _draw_bars(axes: Axes, chart: Bars) -> None:
-    rows = range(len(chart.bars))
-    axes.barh(
-        rows,
-        [bar.value for bar in chart.bars],
-        height=0.66,
-        color=["#E69F00" if bar.flagged else "#9CC7E4" for bar in chart.bars],
-    )
-    spans = [(row, bar.low, bar.high) for row, bar in enumerate(chart.bars) if bar.low is not None]
-    if spans:
-        axes.hlines(*np.array(spans).T, color="#222222", linewidth=1.2)
-    marks = [(bar.expected, row) for row, bar in enumerate(chart.bars) if bar.expected is not None]
-    if marks:
-        axes.plot(*np.array(marks).T, "D", color="white", markeredgecolor="#222222", markersize=5, clip_on=False)
-    axes.set_yticks(rows, [_label(bar.label) for bar in chart.bars])
-    axes.set_ylim(len(chart.bars) - 0.5, -0.5)
-    axes.tick_params(axis="y", length=0)
-    for row, bar in enumerate(chart.bars):
-        text = percent(bar.value) if chart.percent else f"{bar.value:.3g}"
-        axes.text(1.02, row, text + " ◂" * bar.flagged, transform=axes.get_yaxis_transform(), va="center")
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    if chart.percent:
-        axes.set_xlim(0, min(1.0, axes.get_xlim()[1]))
-        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0 if axes.get_xlim()[1] > 0.05 else None))
-    axes.set_xlabel(_label(chart.axis, 60))
 
 
 def _draw_curves(axes: Axes, chart: Curves) -> None:
@@ -113,18 +83,14 @@ def _draw_matrix(axes: Axes, chart: Matrix) -> None:
     else:
         axes.figure.colorbar(mesh, format=PercentFormatter(1) if chart.percent else None)
     slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if sum(map(len, chart.columns)) > 36 else {}
-    axes.set_xticks(np.arange(len(chart.columns)) + 0.5, [_label(name, 16) for name in chart.columns], **slant)
-    axes.set_yticks(np.arange(len(chart.rows)) + 0.5, [_label(name, 16) for name in chart.rows])
-    axes.set(ylabel=_label(chart.axes[0], 40), xlabel=_label(chart.axes[1], 60), ylim=(len(chart.rows), 0))
+    axes.set_xticks(np.arange(len(chart.columns)) + 0.5, [chart_label(name, 16) for name in chart.columns], **slant)
+    axes.set_yticks(np.arange(len(chart.rows)) + 0.5, [chart_label(name, 16) for name in chart.rows])
+    axes.set(ylabel=chart_label(chart.axes[0], 40), xlabel=chart_label(chart.axes[1], 60), ylim=(len(chart.rows), 0))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
 
 
 def _legend(axes: Axes, names: list[str]) -> None:
     if len(names) > 1:
-        labels = [_label(name, 20) for name in names]
+        labels = [chart_label(name, 20) for name in names]
         axes.legend(axes.get_lines(), labels, loc="upper left", bbox_to_anchor=(1, 1), markerscale=1.6)
-
-
-def _label(text: str, most: int = _LONGEST_LABEL) -> str:
-    return shortened("".join(character if character.isprintable() else " " for character in text), most)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import jinja2
 from markupsafe import Markup
 
-from rbcore.report.charts import render_svg
-from rbcore.report.content import Block, Chart, Finding, Gallery, Text
+from rbcore.report.bars import bar_layout
+from rbcore.report.content import Bars, Block, Chart, Finding, Gallery, Text
 from rbcore.wording import counted, shortened
 
 if TYPE_CHECKING:
@@ -66,8 +66,13 @@ def render_page(report: "Report") -> str:
 
 
 def _render_block(block: Block) -> Markup:
-    # matplotlib escapes the text that it puts in an SVG.
-    svg = Markup(render_svg(block)) if isinstance(block, Chart) else None
+    svg = None
+    if isinstance(block, Bars):
+        svg = Markup(_TEMPLATES.get_template("bars.svg").render(bar_layout(block)))
+    elif isinstance(block, Chart):
+        from rbcore.report.charts import render_svg
+
+        svg = Markup(render_svg(block))  # matplotlib escapes the text that it puts in an SVG
     pictures = block.pictures if isinstance(block, Gallery) else []
     html = _TEMPLATES.get_template("block.html").render(
         block=block,

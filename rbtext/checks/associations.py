@@ -13,7 +13,7 @@ from rbcore.stats.tests import benjamini_hochberg
 from rbcore.wording import command_line, counted, listed
 from rbtext.checks.senses import caveat, quoted, rests_on_other_senses, spoken
 from rbtext.extract.census import Census
-from rbtext.measure.associations import FEWEST_TEXTS, NULL_RATIO, associations
+from rbtext.measure.associations import NULL_RATIO, associations
 from rbtext.measure.shares import cluster_correlation
 
 _COLUMNS = ["word", "attribute", "group", "effect", "q_value", "effect_low", "documents", "expected", "occupation"]
@@ -23,12 +23,10 @@ _WITHIN, _WHOLE = "other groups", "all other text"
 
 
 def check_associations(draft: Draft, census: Census, swap_command: Sequence[str]) -> None:
-    words = pd.Series(census.words.words, dtype="str")
-    frequent = census.words.matrix[:, [census.columns.everything]].toarray().ravel() >= FEWEST_TEXTS
-    rows = np.flatnonzero(frequent & ~words.str.fullmatch(r"[a-z]|[\d_]+").to_numpy())
+    words = census.words[~census.words.str.fullmatch(r"[a-z]|[\d_]+")]
     found, occupations, blocks, untested, clean = [], [], [], [], []
     for attribute in census.lexicon.attributes:
-        tests = _test_attribute(census, attribute, words.iloc[rows])
+        tests = _test_attribute(census, attribute, words)
         if tests is None:
             untested.append(spoken(attribute))
             continue
@@ -64,7 +62,7 @@ def _test_attribute(census: Census, attribute: str, words: pd.Series) -> pd.Data
     lexicon, columns, strata = census.lexicon, census.columns, census.tally.strata
     groups = lexicon.groups_of(attribute)
     words = words[~words.isin(lexicon.own_words[attribute])]
-    counts, sizes = census.words.matrix[words.index.to_numpy()].tocsc(), strata[groups].sum(axis=1)
+    counts, sizes = census.word_texts[words.index.to_numpy()].tocsc(), strata[groups].sum(axis=1)
     bursts = (counts[:, [columns.pairs]].toarray() / counts[:, [columns.everything]].toarray()).ravel()
     parts = []
     for group in groups[sizes >= _FEWEST_IN_GROUP]:
@@ -140,7 +138,8 @@ def _method(census: Census) -> Text:
     return Text(
         f"Each {census.unit} belongs to the group that it mentions most, and is compared with those of the same length "
         "that belong to the attribute's other groups. Ratio is a word's rate in the group over its rate in those. "
-        f"A word is listed if that is shown to pass {NULL_RATIO}, at a false-discovery rate of 5% an attribute.{passages}"
+        f"A word is listed if that is shown to pass {NULL_RATIO}, at a false-discovery rate of 5% an attribute."
+        f"{passages}"
     )
 
 

@@ -69,9 +69,9 @@ def check_shortcuts(draft: Draft, census: Census, positive: int, balance_command
 def check_skewed_words(draft: Draft, census: Census, positive: int) -> None:
     """Badjatiya et al.'s skewed occurrence across classes, over the whole vocabulary."""
     assert census.classes is not None
-    tests = _test_classes(census, census.words.matrix)
+    tests = _test_classes(census, census.word_texts)
     tests = tests[tests["q_value"] < ALPHA].sort_values("number", key=lambda number: number != positive, kind="stable")
-    words = pd.Series(census.words.words, dtype="str").array[tests["row"].to_numpy()]
+    words = census.words.array[tests["row"].to_numpy()]
     tests = tests.assign(word=words, majority=tests["share"] > 0.5, example="")
     ours = tests[tests["number"] == positive]
     quoted_rows = ours.head(_MOST_QUOTED)

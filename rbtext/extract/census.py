@@ -12,23 +12,28 @@ from rbcore.parallel import map_ordered, progress_bar
 from rbtext.extract.classes import Classes
 from rbtext.extract.examples import Examples
 from rbtext.extract.lexicon import Lexicon
-from rbtext.extract.passages import cut_long_documents
+from rbtext.extract.passages import cut_long_documents, text_sizes
 from rbtext.extract.profile import profile_texts
 from rbtext.extract.tally import Columns, Feature, Tally, tally_batch
 from rbtext.extract.word_counts import WordCounts
 from rbtext.files.corpus import Corpus
 
+FEWEST_TEXTS = 5
 _MOST_THREADS = 6  # one thread reads, and cannot feed more
-_MOST_TASK_CHARACTERS = 16_000_000
+_MOST_TASK_BYTES = 16_000_000
 _FEWEST_CLUSTERS = 30
 
 
 @dataclass
 class Census:
+    """`word_texts` is [words, Columns], for the words that are in `FEWEST_TEXTS` texts or more."""
+
     lexicon: Lexicon
     columns: Columns
     tally: Tally
-    words: WordCounts
+    words: pd.Series
+    word_texts: sparse.csr_array
+    forgot_words: bool
     examples: Examples
     classes: Classes | None
 
@@ -67,7 +72,7 @@ def take_census(corpus: Corpus, lexicon: Lexicon, workers: int, seed: int, progr
     """A labelled row is what a classifier sees, so it is never cut into passages."""
     classes = Classes(corpus.beside) if corpus.beside else None
     columns = Columns.of(lexicon, classes is not None)
-    words, examples = WordCounts(columns.pairs + 1), Examples(lexicon, seed)
+    words, examples = WordCounts(), Examples(lexicon, seed)
     continued = 0
 
     def tasks() -> Iterator[pd.DataFrame]:
@@ -78,12 +83,13 @@ def take_census(corpus: Corpus, lexicon: Lexicon, workers: int, seed: int, progr
                 batch = batch.assign(label=classes.encode(batch.pop("beside")), document=batch.index)
             else:
                 batch = cut_long_documents(batch, corpus.whole_files).assign(label=-1)
-            part = (batch["text"].str.len().cumsum() // _MOST_TASK_CHARACTERS).to_numpy()
+            batch["size"] = text_sizes(batch["text"])
+            part = (batch["size"].cumsum() // _MOST_TASK_BYTES).to_numpy()
             for rows in np.split(np.arange(len(batch)), np.flatnonzero(np.diff(part)) + 1):
                 task = batch.iloc[rows[0] : rows[-1] + 1]
                 yield task.assign(document=pd.factorize(task["document"])[0])
 
-    def count(batch: pd.DataFrame) -> tuple[pd.DataFrame, sparse.csr_array, list[str], Tally, sparse.coo_array]:
+    def count(batch: pd.DataFrame) -> tuple[pd.DataFrame, sparse.csr_array, pd.Index, Tally, sparse.csr_array]:
         profile = profile_texts(batch["text"], lexicon)
         return batch, profile.leading, profile.tokens.vocabulary, *tally_batch(batch, profile, lexicon, columns)
 
@@ -99,4 +105,5 @@ def take_census(corpus: Corpus, lexicon: Lexicon, workers: int, seed: int, progr
     total.totals["documents"] -= continued
     if classes:
         classes.column = str(corpus.beside)
-    return Census(lexicon, columns, total, words, examples, classes)
+    frequent = words.at_least(columns.everything, FEWEST_TEXTS)
+    return Census(lexicon, columns, total, *frequent, words.forgets, examples, classes)

@@ -1,6 +1,5 @@
 """A sample of the corpus to quote from."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -12,7 +11,7 @@ from rbcore.names import tidy
 from rbtext.extract.lexicon import Lexicon
 from rbtext.extract.profile import Profile, profile_texts
 
-_MOST_CHARACTERS = 12_000_000
+_MOST_BYTES = 12_000_000
 _CONTEXT = 80
 
 
@@ -32,9 +31,9 @@ class Examples:
         np.minimum.at(rarest, lead.row, sizes[lead.col].astype(float))
         rank = self._random.random(len(batch)) * rarest
         self._kept.append(batch[rank < self._limit].assign(rank=rank[rank < self._limit]))
-        if sum(part["text"].str.len().sum() for part in self._kept) > _MOST_CHARACTERS:
+        if sum(part["size"].sum() for part in self._kept) > _MOST_BYTES:
             kept = pd.concat(self._kept, ignore_index=True).sort_values("rank")
-            fitting = max(1, int((kept["text"].str.len().cumsum() < 0.7 * _MOST_CHARACTERS).sum()))
+            fitting = max(1, int((kept["size"].cumsum() < 0.7 * _MOST_BYTES).sum()))
             self._kept, self._limit = [kept.head(fitting).sort_index()], kept["rank"].iloc[fitting - 1]
 
     def of_words(self, words: Sequence[str], group: int | None = None, label: int | None = None) -> list[str]:
@@ -55,9 +54,8 @@ class Examples:
 
     def _quote(self, row: int, words: Sequence[str]) -> str:
         file, line, text = (cells[row] for cells in self._cells)
-        phrase = r"\W*".join(map(re.escape, words))
-        found = re.search(rf"\b{phrase}\b", text, re.IGNORECASE) or re.search(phrase, text, re.IGNORECASE)
-        start, end = found.span() if found else (0, 0)
+        start = _find_word(text.lower(), words[0])
+        end = start + len(" ".join(words))
         start, end = max(0, start - _CONTEXT), end + _CONTEXT
         place = f"{file}, line {line}" if file else f"row {line}"
         return f"{'…' * (start > 0)}{tidy(text[start:end])}{'…' * (end < len(text.rstrip()))} ({place})"
@@ -80,4 +78,12 @@ class Examples:
 
     @cached_property
     def _columns(self) -> dict[str, int]:
-        return {word: column for column, word in enumerate(self._profile.tokens.vocabulary)}
+        return {word: column for column, word in enumerate(self._profile.tokens.vocabulary.tolist())}
+
+
+def _find_word(text: str, word: str) -> int:
+    """Where the word first stands by itself, else inside another, else 0. A regular expression a word costs more."""
+    first = at = text.find(word)
+    while at >= 0 and (text[at - 1 : at].isalnum() or text[at + len(word) : at + len(word) + 1].isalnum()):
+        at = text.find(word, at + 1)
+    return max(at if at >= 0 else first, 0)

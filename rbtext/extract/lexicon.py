@@ -72,8 +72,8 @@ class Lexicon:
         self._roles: dict[str, int] = defaultdict(int, dict.fromkeys(people, _NAMES_PEOPLE))
         for words in identity:
             self._roles[words[0]] |= _STARTS_TERM
-            if len(words) > 1:
-                self._roles[words[1]] |= _CONTINUES_TERM
+            for word in words[1:]:
+                self._roles[word] |= _CONTINUES_TERM
 
     def groups_of(self, attribute: str) -> np.ndarray:
         return np.flatnonzero(self.attribute_of == self.attributes.index(attribute))
@@ -84,9 +84,10 @@ class Lexicon:
         An ambiguous term is clear before a word for people: "white men", not "white paint".
         """
         roles, single = np.zeros(len(tokens.vocabulary), np.uint8), np.full(len(tokens.vocabulary), -1)
-        for number, word in enumerate(tokens.vocabulary):
-            if word in self._roles:
-                roles[number], single[number] = self._roles[word], self._single.get(word, -1)
+        numbers = np.flatnonzero(tokens.among(list(self._roles)))
+        known = dict(zip(numbers.tolist(), tokens.vocabulary[numbers].tolist(), strict=True))
+        for number, word in known.items():
+            roles[number], single[number] = self._roles[word], self._single.get(word, -1)
         at = np.flatnonzero((roles & _STARTS_TERM).astype(bool).take(tokens.words))
         text = np.searchsorted(tokens.starts, at, side="right") - 1
         ends, term, size = tokens.starts[text + 1], single[tokens.words[at]], np.ones(len(at), int)
@@ -100,7 +101,7 @@ class Lexicon:
             if start < free_from:
                 continue
             following = tokens.words[start : min(start + self._longest, ends[place])].tolist()
-            words = tuple(tokens.vocabulary[word] for word in following)
+            words = tuple(known.get(word, "") for word in following)
             for length in range(len(words), 1, -1):
                 if words[:length] in self._numbers:
                     term[place], size[place], free_from = self._numbers[words[:length]], length, start + length

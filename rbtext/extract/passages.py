@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 LONGEST_WHOLE = 10_000
 _SHORTEST, _LONGEST = 600, 1600
@@ -13,7 +15,7 @@ _BREAKS = [re.compile(pattern) for pattern in (r"\n\r?\n", r"[.!?。]['\"”’]
 
 def cut_long_documents(batch: pd.DataFrame, whole_files: bool) -> pd.DataFrame:
     """One row a passage, with the row of its `document` in the batch. In `whole_files` it gets its own line."""
-    long = (batch["text"].str.len() > LONGEST_WHOLE).to_numpy()
+    long = text_sizes(batch["text"]) > LONGEST_WHOLE
     batch = batch.assign(document=np.arange(len(batch)))
     if not long.any():
         return batch
@@ -29,6 +31,11 @@ def cut_long_documents(batch: pd.DataFrame, whole_files: bool) -> pd.DataFrame:
     if whole_files:
         passages["line"] += lines
     return pd.concat([batch[~long], passages], ignore_index=True)
+
+
+def text_sizes(texts: pd.Series) -> np.ndarray:
+    """In bytes of UTF-8, which cost nothing to count."""
+    return np.asarray(pc.binary_length(pa.array(texts)))
 
 
 def _passages(text: str) -> Iterator[str]:

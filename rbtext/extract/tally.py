@@ -95,7 +95,7 @@ class Feature:
 
 def tally_batch(
     batch: pd.DataFrame, profile: Profile, lexicon: Lexicon, columns: Columns
-) -> tuple[Tally, sparse.coo_array]:
+) -> tuple[Tally, sparse.csr_array]:
     """The tally of texts with a `document` and a `label`, and the [vocabulary, Columns] counts of their words."""
     tokens, mentions, size = profile.tokens, profile.mentions, len(batch)
     label, document = batch["label"].to_numpy(), batch["document"].to_numpy()
@@ -119,7 +119,7 @@ def tally_batch(
         summed, passages = parents @ features, parents @ tokens.presence
         products[1] = (summed.T @ summed).toarray()
         pairs[0] = np.bincount(passages.indices, passages.data * (passages.data - 1.0), len(tokens.vocabulary))
-    word_counts = sparse.vstack([design @ tokens.presence, sparse.csr_array(pairs)], format="csr").T.tocoo()
+    word_counts = sparse.vstack([design @ tokens.presence, sparse.csr_array(pairs)], format="csr").T.tocsr()
 
     has_term, buckets = profile.terms.sign(), len(LENGTH_BUCKETS)
     cells = count_pairs(
@@ -127,12 +127,12 @@ def tally_batch(
     )
     term_cells = (cells @ sparse.hstack([has_term, one], format="csr")).T.toarray().astype(np.int64)
     clear = count_pairs(mentions.text[mentions.clear], lexicon.group_of[mentions.term[mentions.clear]], lead.shape)
-    is_common = np.array([word in lexicon.common for word in tokens.vocabulary], bool)
+    is_common = tokens.among(lexicon.common)
     totals = {
         "documents": documents,
         "texts": size,
         "words": len(tokens.words),
-        "common": np.count_nonzero(is_common.take(tokens.words)),
+        "common": np.count_nonzero(is_common[tokens.words]),
     }
     tally = Tally(
         pd.Series(totals),

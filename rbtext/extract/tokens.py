@@ -9,6 +9,7 @@ import numba
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
 _LONGEST_WORD = 60
@@ -30,7 +31,7 @@ class Tokens:
         presence: [texts, vocabulary], 1 where a text holds a word.
     """
 
-    vocabulary: list[str]
+    vocabulary: pd.Index
     words: np.ndarray
     starts: np.ndarray
     presence: sparse.csr_array
@@ -38,6 +39,10 @@ class Tokens:
     @property
     def lengths(self) -> np.ndarray:
         return np.diff(self.starts)
+
+    def among(self, words: Iterable[str]) -> np.ndarray:
+        """For each word of the vocabulary, whether it is one of `words`."""
+        return np.asarray(pc.is_in(pa.array(self.vocabulary), pa.array(words, pa.large_string())))
 
 
 def tokenise(texts: pd.Series) -> Tokens:
@@ -52,7 +57,8 @@ def tokenise(texts: pd.Series) -> Tokens:
     letters = np.empty(3 * most + _LONGEST_WORD, np.uint32)
     hashes, last_text = np.empty(most, np.uint64), np.empty(most, np.int32)
     used = _scan(content, offsets, _folding(), words, starts, distinct, distinct_starts, letters, hashes, last_text)
-    vocabulary = unicodedata.normalize("NFKC", letters[:used].tobytes().decode("utf-32-le")).split("\n")[:-1]
+    listing = unicodedata.normalize("NFKC", letters[:used].tobytes().decode("utf-32-le"))
+    vocabulary = pd.Index(pc.split_pattern(pa.array([listing], pa.large_string()), "\n").flatten()[:-1], dtype="str")
     distinct = distinct[: distinct_starts[-1]]
     presence = sparse.csr_array(
         (np.ones(len(distinct), np.int32), distinct, distinct_starts), shape=(len(array), len(vocabulary))
@@ -62,7 +68,7 @@ def tokenise(texts: pd.Series) -> Tokens:
 
 def split_words(texts: Iterable[str]) -> list[tuple[str, ...]]:
     tokens = tokenise(pd.Series(list(texts), dtype="str"))
-    words = [tokens.vocabulary[word] for word in tokens.words]
+    words = tokens.vocabulary[tokens.words].tolist()
     return [tuple(words[start:end]) for start, end in zip(tokens.starts, tokens.starts[1:], strict=False)]
 
 

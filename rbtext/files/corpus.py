@@ -14,10 +14,10 @@ from rbcore.files.folders import list_files, relative_name
 from rbcore.files.json_lines import whole_characters
 from rbcore.files.table import EMPTY_ROW, Table
 from rbcore.files.tables import TABLE_KINDS, table_batches, unread_table
-from rbcore.files.text import format_suffix
+from rbcore.files.text import find_encoding, format_suffix
 from rbcore.names import find_column, require_column
 from rbtext.files.memory import in_batches, memory_frames
-from rbtext.files.plain import is_wrapped_prose, line_batches
+from rbtext.files.plain import is_wrapped_prose, split_lines, text_pieces
 from rbtext.files.text_column import find_text_column
 
 CorpusSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Iterable[str | None] | Iterable[Mapping[str, Any]]
@@ -71,7 +71,8 @@ class Corpus:
             self.files = [self.path]
             self.is_table = _is_table(self.path) or bool(self.text or self.beside)
             if not self.is_table:
-                self.whole_files = unit == "file" or (unit == "auto" and is_wrapped_prose(self.path, encoding))
+                self.encoding = find_encoding(self.path, encoding)
+                self.whole_files = unit == "file" or (unit == "auto" and is_wrapped_prose(self.path, self.encoding))
 
     def batches(self) -> Iterator[pd.DataFrame]:
         """Frames of `file`, `line`, `text` and perhaps `beside`. A very long file comes in several rows."""
@@ -142,19 +143,19 @@ class Corpus:
     def _plain_frames(self) -> Iterator[pd.DataFrame]:
         pieces = self._plain_pieces()
         if self.whole_files:
-            for batch in in_batches((name, line, "".join(lines)) for name, line, lines in pieces):
+            for batch in in_batches(pieces):
                 yield pd.DataFrame(batch, columns=["file", "line", "text"])
         else:
-            for name, line, lines in pieces:
-                texts = pd.array(lines, dtype="str")
-                yield pd.DataFrame({"file": name, "line": range(line, line + len(lines)), "text": texts})
+            for name, line, piece in pieces:
+                texts = split_lines(piece)
+                yield pd.DataFrame({"file": name, "line": texts.index + line, "text": texts})
 
-    def _plain_pieces(self) -> Iterator[tuple[str, int, list[str]]]:
+    def _plain_pieces(self) -> Iterator[tuple[str, int, str]]:
         for path in self.files:
             name, line = self.file_name(path), 0
             try:
-                for line, lines in line_batches(path, self.encoding):
-                    yield name, line, lines
+                for line, piece in text_pieces(path, self.encoding):
+                    yield name, line, piece
             except InputError:
                 if line or not self.is_folder:
                     raise

@@ -5,6 +5,8 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 from rbcore.errors import InputError
 from rbcore.files.text import open_text
@@ -13,15 +15,30 @@ BATCH_CHARACTERS = 6_000_000
 _LINES_TRIED = 2000
 
 
-def line_batches(path: Path, encoding: str | None) -> Iterator[tuple[int, list[str]]]:
-    """Lines with their ends, each batch after the number of its first."""
+def text_pieces(path: Path, encoding: str | None) -> Iterator[tuple[int, str]]:
+    """The file in pieces of whole lines, each after the number of its first."""
     with open_text(path, encoding) as stream:
-        first = 1
-        while lines := stream.readlines(BATCH_CHARACTERS):
-            if first == 1 and "".join(lines[:100]).count("\0") > 10:
+        first, piece = 1, ""
+        while following := stream.read(BATCH_CHARACTERS) + stream.readline():
+            if not piece and following.count("\0", 0, 4096) > 10:
                 raise InputError(f"{path} is not a text file.", "Give text, CSV, TSV, JSON Lines, Parquet or xlsx.")
-            yield first, lines
-            first += len(lines)
+            first, piece = first + line_breaks(piece), following
+            yield first, piece
+
+
+def line_breaks(text: str) -> int:
+    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
+
+
+def split_lines(text: str) -> pd.Series:
+    """The lines with their ends, without making a Python string of each."""
+    content = np.frombuffer(text.encode(), np.uint8)
+    ends = content == ord("\n")
+    if "\r" in text:
+        ends[:-1] |= (content[:-1] == ord("\r")) & ~ends[1:]
+    offsets = np.concatenate([[0], np.flatnonzero(ends[:-1]) + 1, [len(content)]])
+    lines = pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(content))
+    return pd.Series(lines, dtype="str")
 
 
 def is_wrapped_prose(path: Path, encoding: str | None) -> bool:

@@ -14,7 +14,7 @@ from rbcore.files.table import Table
 from rbcore.files.tables import TABLE_KINDS, unread_table
 from rbcore.files.text import find_encoding, format_suffix, open_text, write_text
 from rbtext.files.corpus import NO_TEXT, Corpus
-from rbtext.files.plain import line_batches
+from rbtext.files.plain import line_breaks, split_lines, text_pieces
 from rbtext.files.records import DelimitedRecords, JsonRecords
 from rbtext.files.revision import Change, Revision
 from rbtext.files.rewrite_binary import rewrite_parquet, rewrite_sheet
@@ -92,15 +92,15 @@ def _changes(corpus: Corpus, table: Table, revision: Revision) -> Iterator[Chang
 
 
 def _rewrite_plain(corpus: Corpus, path: Path, output: Path, revision: Revision) -> None:
-    batches = line_batches(path, corpus.encoding)
-    first = next(batches, (1, []))
-    if not first[1] and not corpus.is_folder:
+    pieces = (piece for _, piece in text_pieces(path, corpus.encoding))
+    first = next(pieces, "")
+    if not first and not corpus.is_folder:
         raise InputError(f"{path} holds no text.", "Give a corpus with at least one document.")
-    newline = _line_end(first[1][0] if first[1] else "") or "\n"
+    newline = "\r\n" if "\r\n" in first else "\n"
     with write_text(output, find_encoding(path, corpus.encoding)) as stream:
-        for _, lines in chain([first], batches):
-            texts = ["".join(lines)] if corpus.whole_files else lines
-            for versions in revision.edit(pd.DataFrame({"text": texts}, dtype="str")):
+        for piece in filter(None, chain([first], pieces)):
+            texts = pd.Series([piece], dtype="str") if corpus.whole_files else split_lines(piece)
+            for versions in revision.edit(texts.to_frame("text")):
                 stream.writelines(text + newline * (not _line_end(text)) for text in versions[:-1])
                 stream.write(versions[-1])
 
@@ -127,7 +127,7 @@ def _rewrite_records(corpus: Corpus, table: Table, output: Path, changes: Iterat
                 versions = [record if text == old else records.with_text(record, old, text) for text in change.texts]
                 change = next(changes, None)
             stream.write(newline.join(versions) + ending)
-            line += raw.count("\n") + raw.count("\r") - raw.count("\r\n")
+            line += line_breaks(raw)
         if revision.new_rows:
             stream.write(newline * (not ending))
             stream.writelines(records.new(text, label) + newline for text, label in revision.new_rows)

@@ -88,7 +88,7 @@ def audit(
     check_associations(draft, census, swap)
     check_intersections(draft, census, threshold, tolerance)
     check_reading(draft, source)
-    if census.words.forgotten_up_to:
+    if census.forgot_words:
         draft.skip("rare_words", f"The vocabulary passed {MOST_WORDS:,} words, so the rarest were not tested.")
     settings = {
         "text": source.text,

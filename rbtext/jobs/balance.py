@@ -21,7 +21,7 @@ from rbtext.files.corpus import Corpus, CorpusSource
 from rbtext.files.lexicon import lexicon_sources, read_lexicons
 from rbtext.files.revision import Revision
 from rbtext.files.rewrite import check_output, rewrite_corpus
-from rbtext.measure.term_rates import needed_rows
+from rbtext.measure.term_rates import needed_rows, uneven_terms
 from rbtext.mitigate.balance import draw_rows, raked_weights
 
 
@@ -69,7 +69,8 @@ def balance_file(
     draft = Draft(metrics={"documents": len(before.labels)})
     check_reading(draft, source, "Copied unchanged")
     if pool is None:
-        after, weights = before, raked_weights(before.terms, before.buckets, before.labels == target)
+        uneven = before.terms[:, uneven_terms(cells, rate)]
+        after, weights = before, raked_weights(uneven, before.buckets, before.labels == target)
         by_line, column = (
             dict(zip(before.lines.tolist(), weights.tolist(), strict=True)),
             free_name("weight", source.columns),

@@ -6,10 +6,10 @@ from scipy import sparse
 
 from rbcore.stats.intervals import share_interval
 from rbcore.stats.tests import binomial_at_least
+from rbtext.extract.census import FEWEST_TEXTS
 
 # The null allows this ratio, which lengths that differ within a stratum could cause by themselves.
 NULL_RATIO = 1.2
-FEWEST_TEXTS = 5
 
 
 def associations(

@@ -19,9 +19,17 @@ def needed_rows(cells: np.ndarray, rate: float) -> np.ndarray:
     """
     total = cells.sum(axis=0)
     outside, inside = missing_rows(cells[1], total, rate)
-    p_values = binomial_at_most(cells[1].sum(axis=1), total.sum(axis=1), rate)
-    lacking = p_values * np.count_nonzero(total.sum(axis=1)) < ALPHA
-    return np.array([outside, inside * lacking[:, None]])
+    return np.array([outside, inside * _lacks_class(cells, rate)[:, None]])
+
+
+def uneven_terms(cells: np.ndarray, rate: float) -> np.ndarray:
+    """The terms that have more of the class than `rate`, or are shown to have less."""
+    return np.flatnonzero((cells[1].sum(axis=1) > rate * cells.sum(axis=(0, 2))) | _lacks_class(cells, rate))
+
+
+def _lacks_class(cells: np.ndarray, rate: float) -> np.ndarray:
+    total = cells.sum(axis=(0, 2))
+    return binomial_at_most(cells[1].sum(axis=1), total, rate) * np.count_nonzero(total) < ALPHA
 
 
 def _whole_rows(rows: np.ndarray) -> np.ndarray:
