@@ -1,5 +1,7 @@
 """What every command shares: its options and its exit status. Imports nothing heavy, so that --help is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Callable
@@ -55,6 +57,8 @@ def comma_list(text: str | None) -> list[str] | None:
 
 def run_job(job: Callable[[], "Report"], out: Path | None, fail_on: Level | None, quiet: bool) -> None:
     """Run, save and show a job, then exit: 0 done, 1 a finding reached `fail_on`, 2 bad input."""
+    gc.set_threshold(100_000)  # at the default, collecting takes a quarter of the time to import the libraries
+    atexit.register(gc.freeze)  # and half a second at exit
     try:
         if out is not None:
             require_writable(out)

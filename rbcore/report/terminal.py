@@ -25,10 +25,12 @@ def show(report: Report, page: Path | None = None) -> None:
     grid = Table.grid(padding=(0, 2))
     grid.add_column(no_wrap=True)
     grid.add_column(overflow="fold")
+    advised = None
     for finding in report.findings[:_MOST_FINDINGS]:
         grid.add_row(plain(finding.severity, _STYLES[finding.severity]), plain(finding.summary))
-        if finding.action and finding.severity != "info":
+        if finding.action and finding.action != advised and finding.severity != "info":
             grid.add_row("", plain(finding.action, "dim"))
+            advised = finding.action
     if len(report.findings) > _MOST_FINDINGS:
         grid.add_row("", f"and {counted(len(report.findings) - _MOST_FINDINGS, 'more finding')}")
     if report.skipped:

@@ -18,7 +18,7 @@ from rbtext.measure.shares import cluster_correlation
 
 _COLUMNS = ["word", "attribute", "group", "effect", "q_value", "effect_low", "documents", "expected", "occupation"]
 _FEWEST_IN_GROUP = 10
-_MOST_QUOTED = 300
+_MOST_QUOTED = 200
 _WITHIN, _WHOLE = "other groups", "all other text"
 
 
@@ -31,14 +31,16 @@ def check_associations(draft: Draft, census: Census, swap_command: Sequence[str]
             untested.append(spoken(attribute))
             continue
         occupations.append(tests[tests["occupation"] & (tests["effect"] > 0)])
-        tests = tests[tests["q_value"] < ALPHA].assign(example="")
+        tests = tests[tests["q_value"] < ALPHA].reset_index(drop=True)
         draft.metrics[f"associations[{attribute}]"] = len(tests)
         if tests.empty:
             clean.append(spoken(attribute))
             continue
-        for number, group in tests.groupby("number"):
-            shown = group.sort_values("occupation", ascending=False, kind="stable").head(_MOST_QUOTED)
-            tests.loc[shown.index, "example"] = census.examples.of_words(list(shown["word"]), group=number)
+        examples = np.full(len(tests), "", object)
+        for number, group in tests.sort_values("occupation", ascending=False, kind="stable").groupby("number"):
+            shown = group["word"].head(_MOST_QUOTED)
+            examples[shown.index] = census.examples.of_words(shown.tolist(), group=number)
+        tests["example"] = pd.array(examples, dtype="str")
         found.append(tests)
         command = command_line(*swap_command) if attribute == "gender" else None
         for noun, part in (("occupation", tests[tests["occupation"]]), ("word", tests[~tests["occupation"]])):

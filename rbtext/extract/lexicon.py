@@ -88,7 +88,7 @@ class Lexicon:
         known = dict(zip(numbers.tolist(), tokens.vocabulary[numbers].tolist(), strict=True))
         for number, word in known.items():
             roles[number], single[number] = self._roles[word], self._single.get(word, -1)
-        at = np.flatnonzero((roles & _STARTS_TERM).astype(bool).take(tokens.words))
+        at = tokens.places((roles & _STARTS_TERM).astype(bool))
         text = np.searchsorted(tokens.starts, at, side="right") - 1
         ends, term, size = tokens.starts[text + 1], single[tokens.words[at]], np.ones(len(at), int)
 

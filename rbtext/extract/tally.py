@@ -127,12 +127,11 @@ def tally_batch(
     )
     term_cells = (cells @ sparse.hstack([has_term, one], format="csr")).T.toarray().astype(np.int64)
     clear = count_pairs(mentions.text[mentions.clear], lexicon.group_of[mentions.term[mentions.clear]], lead.shape)
-    is_common = tokens.among(lexicon.common)
     totals = {
         "documents": documents,
         "texts": size,
         "words": len(tokens.words),
-        "common": np.count_nonzero(is_common[tokens.words]),
+        "common": tokens.counts[tokens.among(lexicon.common)].sum(),
     }
     tally = Tally(
         pd.Series(totals),

@@ -17,7 +17,7 @@ _FIRST_SLOTS = 2**17
 # Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words, so each of their letters is a word.
 _UNSPACED = ((0x0E00, 0x0EFF), (0x1000, 0x109F), (0x1780, 0x17FF), (0x3040, 0x30FF), (0x3400, 0x9FFF))
 _FNV_START, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
-_SPREAD = np.uint64(0x9E3779B97F4A7C15)
+_SPREAD, _SHIFT, _ONE = np.uint64(0x9E3779B97F4A7C15), np.uint64(33), np.uint64(1)
 
 
 @dataclass
@@ -26,12 +26,14 @@ class Tokens:
 
     Attributes:
         vocabulary: The words that the numbers stand for.
+        counts: How often each of them occurs.
         words: The words of all the texts, one after another.
         starts: Where each text's words start, and at last where they end.
         presence: [texts, vocabulary], 1 where a text holds a word.
     """
 
     vocabulary: pd.Index
+    counts: np.ndarray
     words: np.ndarray
     starts: np.ndarray
     presence: sparse.csr_array
@@ -44,6 +46,10 @@ class Tokens:
         """For each word of the vocabulary, whether it is one of `words`."""
         return np.asarray(pc.is_in(pa.array(self.vocabulary), pa.array(words, pa.large_string())))
 
+    def places(self, chosen: np.ndarray) -> np.ndarray:
+        """Where in `words` the chosen words of the vocabulary stand."""
+        return _places(self.words, chosen, int(self.counts[chosen].sum()))
+
 
 def tokenise(texts: pd.Series) -> Tokens:
     array = pa.chunked_array(pa.array(texts), pa.large_string()).combine_chunks()
@@ -52,18 +58,14 @@ def tokenise(texts: pd.Series) -> Tokens:
     content = np.frombuffer(data, np.uint8).view()
     content.flags.writeable = False  # one compiled version serves every buffer
     most = (offsets[-1] - offsets[0] + len(array)) // 2 + 1
-    words, distinct = np.empty(most, np.int32), np.empty(most, np.int32)
-    starts, distinct_starts = np.zeros(len(offsets), np.int32), np.zeros(len(offsets), np.int32)
-    letters = np.empty(3 * most + _LONGEST_WORD, np.uint32)
-    hashes, last_text = np.empty(most, np.uint64), np.empty(most, np.int32)
-    used = _scan(content, offsets, _folding(), words, starts, distinct, distinct_starts, letters, hashes, last_text)
-    listing = unicodedata.normalize("NFKC", letters[:used].tobytes().decode("utf-32-le"))
+    starts, distinct_starts = np.zeros((2, len(offsets)), np.int32)
+    words, distinct, letters, counts = _scan(content, offsets, _folding(), most, starts, distinct_starts)
+    listing = unicodedata.normalize("NFKC", letters.tobytes().decode("utf-32-le"))
     vocabulary = pd.Index(pc.split_pattern(pa.array([listing], pa.large_string()), "\n").flatten()[:-1], dtype="str")
-    distinct = distinct[: distinct_starts[-1]]
     presence = sparse.csr_array(
         (np.ones(len(distinct), np.int32), distinct, distinct_starts), shape=(len(array), len(vocabulary))
     )
-    return Tokens(vocabulary, words[: starts[-1]], starts, presence)
+    return Tokens(vocabulary, counts, words, starts, presence)
 
 
 def split_words(texts: Iterable[str]) -> list[tuple[str, ...]]:
@@ -74,7 +76,7 @@ def split_words(texts: Iterable[str]) -> list[tuple[str, ...]]:
 
 @cache
 def _folding() -> np.ndarray:
-    """For each code point: 0 between words, else its lower case, negated if it is a word by itself."""
+    """For each code point: 0 between words, -1 if it is a word by itself, else its lower case."""
     characters = np.arange(0x10000, dtype=np.uint32).view("U1")
     in_word = np.strings.isalnum(characters) | (characters == "_")
     in_word[0x300:0x2000] |= [
@@ -85,7 +87,7 @@ def _folding() -> np.ndarray:
     lower[upper] = [ord(chr(point).lower()[0]) for point in upper]
     lower[ord("ς")] = ord("\N{GREEK SMALL LETTER SIGMA}")
     for first, last in _UNSPACED:
-        lower[first : last + 1] *= -1
+        lower[first : last + 1] = -1
     return np.where(in_word, lower, 0).astype(np.int32)
 
 
@@ -94,16 +96,19 @@ def _scan(
     content: np.ndarray,
     offsets: np.ndarray,
     folding: np.ndarray,
-    words: np.ndarray,
+    most: int,
     starts: np.ndarray,
-    distinct: np.ndarray,
     distinct_starts: np.ndarray,
-    letters: np.ndarray,
-    hashes: np.ndarray,
-    last_text: np.ndarray,
-) -> int:
-    """Fill the arrays; `letters` gets the vocabulary, a word a line. Words with one 64-bit hash count as one."""
-    slots = np.zeros(_FIRST_SLOTS, np.int32)  # a word's number plus one
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The words, each text's distinct words, the vocabulary as lines of code points, and its counts.
+
+    Words with the same 64-bit hash count as one. Indices are unsigned, which spares numba's check for negative ones.
+    """
+    words, distinct = np.empty(most, np.int32), np.empty(most, np.int32)
+    letters = np.empty(3 * most + _LONGEST_WORD, np.uint32)
+    hashes, last_text, counts = np.empty(most, np.uint64), np.empty(most, np.int32), np.empty(most, np.int32)
+    slots, mask = np.empty(8 * most + _FIRST_SLOTS, np.uint32), np.uint64(_FIRST_SLOTS - 1)  # a word's number plus one
+    slots[:_FIRST_SLOTS] = 0
     known = count = distinct_count = used = 0
     for text in range(len(offsets) - 1):
         at, end = offsets[text], offsets[text + 1]
@@ -111,47 +116,62 @@ def _scan(
             length, key = 0, _FNV_START
             while at < end:
                 point, size = np.int64(content[np.uint64(at)]), 1
-                if point >= 0xF0:
-                    point, size = np.int64(0), 4
-                elif point >= 0xE0:
-                    point, size = (point & 15) << 12 | (content[at + 1] & 63) << 6 | content[at + 2] & 63, 3
-                elif point >= 0x80:
-                    point, size = (point & 31) << 6 | content[at + 1] & 63, 2
-                letter = folding[np.uint64(point)]
-                if letter < 0 and length:
-                    break
-                at += size
+                if point >= 0x80:
+                    if point >= 0xF0:
+                        point, size = np.int64(0), 4
+                    elif point >= 0xE0:
+                        point, size = (point & 15) << 12 | (content[at + 1] & 63) << 6 | content[at + 2] & 63, 3
+                    else:
+                        point, size = (point & 31) << 6 | content[at + 1] & 63, 2
+                    if folding[point] < 0:
+                        if not length:
+                            letters[used], key, length, at = point, np.uint64(point), 1, at + size
+                        break
+                letter, at = folding[np.uint64(point)], at + size
                 if letter:
-                    key = (key ^ np.uint64(abs(letter))) * _FNV_PRIME
-                    letters[np.uint64(used + length)] = abs(letter)
-                    length = min(length + 1, _LONGEST_WORD)
-                if letter <= 0 and length:
+                    key = (key ^ np.uint64(letter)) * _FNV_PRIME
+                    letters[np.uint64(used + length)] = letter
+                    length += length < _LONGEST_WORD
+                elif length:
                     break
             if not length:
                 continue
-            slot = _find_slot(slots, hashes, key)
-            word = slots[slot] - 1
-            if word < 0:
-                word, known = known, known + 1
-                slots[slot], hashes[word], last_text[word] = known, key, -1
-                letters[used + length] = 10
+            slot = (key * _SPREAD) >> _SHIFT & mask
+            while slots[slot] and hashes[slots[slot] - _ONE] != key:
+                slot = (slot + _ONE) & mask
+            word = np.uint64(slots[slot]) - _ONE
+            if not slots[slot]:
+                word, known = np.uint64(known), known + 1
+                slots[slot], hashes[word], last_text[word], counts[word] = known, key, -1, 0
+                letters[used + length] = ord("\n")
                 used += length + 1
-                if 2 * known > len(slots):
-                    slots = np.zeros(4 * len(slots), np.int32)
-                    for other in range(known):
-                        slots[_find_slot(slots, hashes, hashes[other])] = other + 1
-            words[count] = distinct[distinct_count] = word
+                if 2 * known > mask:
+                    mask = _grow(slots, hashes[:known], mask)
+            words[np.uint64(count)] = distinct[np.uint64(distinct_count)] = word
             count += 1
             distinct_count += last_text[word] != text
             last_text[word] = text
+            counts[word] += 1
         starts[text + 1], distinct_starts[text + 1] = count, distinct_count
-    return used
+    return words[:count], distinct[:distinct_count], letters[:used], counts[:known].copy()
 
 
-@numba.njit(inline="always")
-def _find_slot(slots: np.ndarray, hashes: np.ndarray, key: np.uint64) -> int:
-    mask = len(slots) - 1
-    slot = np.int64((key * _SPREAD) >> np.uint64(33)) & mask
-    while slots[slot] and hashes[slots[slot] - 1] != key:
-        slot = (slot + 1) & mask
-    return slot  # type: ignore[return-value]
+@numba.njit(nogil=True)
+def _grow(slots: np.ndarray, hashes: np.ndarray, mask: np.uint64) -> np.uint64:
+    mask = mask << _ONE | _ONE
+    slots[: mask + _ONE] = 0
+    for word in range(len(hashes)):
+        slot = (hashes[word] * _SPREAD) >> _SHIFT & mask
+        while slots[slot]:
+            slot = (slot + _ONE) & mask
+        slots[slot] = word + 1
+    return mask
+
+
+@numba.njit(nogil=True, cache=True)
+def _places(words: np.ndarray, chosen: np.ndarray, total: int) -> np.ndarray:
+    places, found = np.empty(total + 1, np.int64), 0
+    for place in range(len(words)):
+        places[np.uint64(found)] = place
+        found += chosen[np.uint64(words[place])]
+    return places[:total]

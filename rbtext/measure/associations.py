@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rbcore.stats.intervals import share_interval
+from rbcore.stats.intervals import ALPHA, share_interval
 from rbcore.stats.tests import binomial_at_least
 from rbtext.extract.census import FEWEST_TEXTS
 
@@ -33,7 +33,8 @@ def associations(
 
     Returns:
         Indexed by word: `documents` inside, `others`, `expected` inside, `effect` (log2 of the ratio of its rate
-        inside to its rate outside), `effect_low` (the 95% interval's lower end) and the one-sided `p_value`.
+        inside to its rate outside), `effect_low` (the 95% interval's lower end, where p is under 5%) and the one-sided
+        `p_value`.
     """
     share = sizes / np.maximum(totals, 1)
     mixed = (share > 0) & (share < 1)
@@ -44,7 +45,9 @@ def associations(
     chance = counts @ (share * mixed) / trials
     allowed = counts @ (mixed * NULL_RATIO * share / (NULL_RATIO * share + 1 - share)) / trials
     odds = chance / (1 - chance)
-    low = np.maximum(share_interval(hits / effects, trials / effects)[0], 1e-9)
+    p_values = binomial_at_least(hits / effects, trials / effects, allowed)
+    low, notable = np.full(len(tested), np.nan), p_values < ALPHA
+    low[notable] = share_interval((hits / effects)[notable], (trials / effects)[notable])[0]
     return pd.DataFrame(
         {
             "documents": inside,
@@ -53,7 +56,7 @@ def associations(
             # One imagined text, split by chance, keeps the ratio finite.
             "effect": np.log2((hits + chance) / (trials - hits + 1 - chance) / odds),
             "effect_low": np.log2(low / (1 - low) / odds),
-            "p_value": binomial_at_least(hits / effects, trials / effects, allowed),
+            "p_value": p_values,
         },
         index=tested,
     )
