@@ -8,12 +8,11 @@ import pandas as pd
 from rbcore.report.content import Block, Finding, Section, Text
 from rbcore.report.listing import first_rows
 from rbcore.report.report import Draft
-from rbcore.stats.intervals import ALPHA
 from rbcore.stats.tests import benjamini_hochberg
 from rbcore.wording import command_line, counted, listed
 from rbtext.checks.senses import caveat, quoted, rests_on_other_senses, spoken
 from rbtext.extract.census import Census
-from rbtext.measure.associations import NULL_RATIO, associations
+from rbtext.measure.associations import LEAST_RATIO, associations, is_shown
 from rbtext.measure.shares import cluster_correlation
 
 _COLUMNS = ["word", "attribute", "group", "effect", "q_value", "effect_low", "documents", "expected", "occupation"]
@@ -31,7 +30,7 @@ def check_associations(draft: Draft, census: Census, swap_command: Sequence[str]
             untested.append(spoken(attribute))
             continue
         occupations.append(tests[tests["occupation"] & (tests["effect"] > 0)])
-        tests = tests[tests["q_value"] < ALPHA].reset_index(drop=True)
+        tests = tests[is_shown(tests)].reset_index(drop=True)
         draft.metrics[f"associations[{attribute}]"] = len(tests)
         if tests.empty:
             clean.append(spoken(attribute))
@@ -87,7 +86,7 @@ def _test_attribute(census: Census, attribute: str, words: pd.Series) -> pd.Data
         q_value=benjamini_hochberg(tests["p_value"]),
         occupation=tests["word"].isin(lexicon.occupations),
     )
-    tests = tests[(tests["q_value"] < ALPHA) | tests["occupation"]]
+    tests = tests[is_shown(tests) | tests["occupation"]]
     return tests.sort_values(["effect_low", "word"], ascending=[False, True], ignore_index=True)
 
 
@@ -140,7 +139,7 @@ def _method(census: Census) -> Text:
     return Text(
         f"Each {census.unit} belongs to the group that it mentions most, and is compared with those of the same length "
         "that belong to the attribute's other groups. Ratio is a word's rate in the group over its rate in those. "
-        f"A word is listed if that is shown to pass {NULL_RATIO}, at a false-discovery rate of 5% an attribute."
+        f"A word is listed if that is at least {LEAST_RATIO}, and significant at a false-discovery rate of 5%."
         f"{passages}"
     )
 

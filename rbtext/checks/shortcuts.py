@@ -9,13 +9,13 @@ from scipy import sparse, special
 from rbcore.report.content import Bar, Bars, Block, Finding, Section, Text
 from rbcore.report.listing import first_rows
 from rbcore.report.report import Draft
-from rbcore.stats.intervals import ALPHA, share_interval
+from rbcore.stats.intervals import share_interval
 from rbcore.stats.tests import benjamini_hochberg
 from rbcore.wording import command_line, counted, listed, percent, percent_range
 from rbtext.checks.senses import quoted
 from rbtext.extract.census import Census
 from rbtext.extract.profile import LENGTH_BUCKETS
-from rbtext.measure.associations import associations
+from rbtext.measure.associations import associations, is_shown
 from rbtext.measure.term_rates import missing_rows
 
 _MOST_FINDINGS = 5
@@ -30,7 +30,7 @@ def check_shortcuts(draft: Draft, census: Census, positive: int, balance_command
     label, name = census.classes.column, census.classes.names[positive]
     tests = _test_classes(census, census.tally.term_texts)
     tests = census.lexicon.terms.iloc[tests["row"]].reset_index(drop=True).join(tests)
-    flagged = tests[tests["q_value"] < ALPHA]
+    flagged = tests[is_shown(tests)]
     ours, others = flagged[flagged["number"] == positive], flagged[flagged["number"] != positive]
     command = command_line(*balance_command, "--positive", name)
     draft.findings += [_finding(census, row, command) for _, row in ours.head(_MOST_FINDINGS).iterrows()]
@@ -55,7 +55,7 @@ def check_shortcuts(draft: Draft, census: Census, positive: int, balance_command
     charted = tests[tests["number"] == positive].head(14)
     if len(charted):
         bars = [
-            Bar(row.term, row.share, row.low, row.high, row.overall, row.q_value < ALPHA)
+            Bar(row.term, row.share, row.low, row.high, row.overall, row.Index in ours.index)
             for row in charted.itertuples()
         ]
         blocks.append(Bars(f"{label} = {name}, by term", "share of the term's documents; diamonds: of all", bars))
@@ -70,7 +70,7 @@ def check_skewed_words(draft: Draft, census: Census, positive: int) -> None:
     """Badjatiya et al.'s skewed occurrence across classes, over the whole vocabulary."""
     assert census.classes is not None
     tests = _test_classes(census, census.word_texts)
-    tests = tests[tests["q_value"] < ALPHA].sort_values("number", key=lambda number: number != positive, kind="stable")
+    tests = tests[is_shown(tests)].sort_values("number", key=lambda number: number != positive, kind="stable")
     words = census.words.array[tests["row"].to_numpy()]
     tests = tests.assign(word=words, majority=tests["share"] > 0.5, example="")
     ours = tests[tests["number"] == positive]

@@ -29,7 +29,8 @@ def is_possessive(text: str, start: int, end: int) -> bool:
     is_his = text[start + 1] in "iI"
     alternative = _ALTERNATIVE.match(text, end)
     if alternative and (is_his or "and" not in alternative[0]):  # "his or her book", but "for her and her son"
-        return alternative[1].lower() not in ("him", "hers") and _goes_on(text, alternative.end())
+        following = next_word(text, alternative.end())[0].lower()
+        return alternative[1].lower() not in ("him", "hers") and bool(following) and following not in _NO_NOUN
     written, after = next_word(text, end)
     word = written.lower()
     if word in _NO_NOUN or not word:

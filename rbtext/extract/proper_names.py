@@ -4,7 +4,7 @@ import re
 
 from rbtext.extract.grammar import CLOSED, WORDS, next_word, previous_word
 
-_ADDRESS = re.compile(r"://|\bwww\.|\w@\w|\w\.[a-z]{2,4}(?:/|\W*$)|=|^\W*[/\\]\w|^\W*[@#]\w|\\\w|&\w+;$")
+_ADDRESS = re.compile(r"://|\bwww\.|\w@\w|\w\.[a-z]{2,4}(?:/|\W*$)|\w=|^\W*[/\\]\w|^\W*[@#]\w|\\\w|&\w+;$")
 _HEAD = re.compile(r"[^\s<>]{0,300}")
 _JOINERS = set("/\\.@#=?&%-+:~")
 _PHRASES: dict[str, list[str]] = {}

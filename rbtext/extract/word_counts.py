@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-MOST_WORDS = 1_000_000
+MOST_WORDS = 600_000
 _FEWEST_PENDING = 2_000_000
 
 

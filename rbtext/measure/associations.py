@@ -9,7 +9,9 @@ from rbcore.stats.tests import binomial_at_least
 from rbtext.extract.census import FEWEST_TEXTS
 
 # The null allows this ratio, which lengths that differ within a stratum could cause by themselves.
-NULL_RATIO = 1.2
+NULL_RATIO = 1.05
+LEAST_RATIO = 1.2
+_ATTAINABLE_P = 1e-4
 
 
 def associations(
@@ -19,7 +21,7 @@ def associations(
     totals: np.ndarray,
     effects: np.ndarray | float = 1.0,
 ) -> pd.DataFrame:
-    """Test each word that is in at least `FEWEST_TEXTS` comparable texts.
+    """Test each word that is in enough comparable texts to reach a small p-value, so that the others cost no power.
 
     Given the margins, a word's count inside is a sum of hypergeometric draws, one a stratum. The binomial with the
     same mean has the heavier tail (Hoeffding 1956), so its p-value holds for rare words and small groups too.
@@ -48,7 +50,7 @@ def associations(
     p_values = binomial_at_least(hits / effects, trials / effects, allowed)
     low, notable = np.full(len(tested), np.nan), p_values < ALPHA
     low[notable] = share_interval((hits / effects)[notable], (trials / effects)[notable])[0]
-    return pd.DataFrame(
+    tests = pd.DataFrame(
         {
             "documents": inside,
             "others": counts.sum(axis=1) - inside,
@@ -60,3 +62,9 @@ def associations(
         },
         index=tested,
     )
+    return tests[allowed ** (trials / effects) < _ATTAINABLE_P]
+
+
+def is_shown(tests: pd.DataFrame) -> pd.Series:
+    """Whether each association is significant, by its `q_value`, and large enough to matter."""
+    return (tests["q_value"] < ALPHA) & (tests["effect_low"] > np.log2(LEAST_RATIO))
