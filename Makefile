@@ -14,6 +14,7 @@ install: .venv/installed
 demo: install
 	$(BIN)/python examples/demo_data.py demo
 	$(BIN)/rbvision audit "$(IMAGES)" --out demo/image-audit
+	$(BIN)/rbtext audit demo/news.txt --out demo/corpus-audit
 
 test: install
 	$(BIN)/pytest

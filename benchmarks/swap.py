@@ -37,7 +37,7 @@ def speed(name, texts):
         for text in texts:
             swap_gender(text)
         seconds.append(time.perf_counter() - start)
-    print(f"{name}: {sum(len(text.encode()) for text in texts) / 1e6 / sorted(seconds)[3]:.1f} MB/s")
+    print(f"{name}: {sum(len(text.encode()) for text in texts) / 1e6 / min(seconds):.1f} MB/s")
 
 
 if __name__ == "__main__":

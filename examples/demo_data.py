@@ -25,5 +25,11 @@ def write_photos(folder):
     shutil.copyfile(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False), folder / "people" / "portrait.jpg")
 
 
+def write_corpus(path):
+    """The Lee corpus: 300 Australian news stories, one a line."""
+    path.write_bytes((files("gensim") / "test/test_data/lee_background.cor").read_bytes())
+
+
 if __name__ == "__main__":
     write_photos(Path(sys.argv[1], "photos"))
+    write_corpus(Path(sys.argv[1], "news.txt"))

@@ -66,12 +66,25 @@ class _Swapper:
         rows = [(male, female, "") for male, female in builtin_rows("first_names.csv")] if names else []
         self._names = {name.lower(): new for row in rows for name in row[:2] if (new := self._choose(name, row))}
         keys = sorted({_folded(word).decode() for word in (*self._names, *self._words)})
+        # Most matches are a pronoun between spaces, which needs no guard: its form by itself, then before a noun.
+        self._plain_pronouns = {
+            f"{before}{case(word)} ": (case(self._by_itself.get(word, new)), case(new))
+            for word, new in self._words.items()
+            if word in _ALWAYS_GENDERED and to != "neutral"
+            for case in (str.lower, str.capitalize)
+            for before in ("", " ")
+        }
         self._pattern = re.compile(f" {_trie(keys)}(?= )".encode())
 
     def swap(self, text: str) -> str:
         edits: list[Edit] = []
         for found in self._pattern.finditer(b" %s " % _folded(text)):
-            edits += self._edits(text, found.start(), found.end() - 1)
+            start, end = found.start(), found.end() - 1
+            forms = self._plain_pronouns.get(text[max(start - 1, 0) : end + 1])
+            if forms is None:
+                edits += self._edits(text, start, end)
+            else:
+                edits.append((start, end, forms[forms[0] != forms[1] and is_possessive(text, start, end)]))
         if not edits:
             return text
         pieces: list[str] = []
