@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 from rbtext.files.lexicon import builtin_lists
 
-WORDS = SimpleNamespace(**builtin_lists("grammar.toml"))
+WORDS = SimpleNamespace(**{name: frozenset(words) for name, words in builtin_lists("grammar.toml").items()})
 CLOSED = WORDS.determiners | WORDS.pronouns | WORDS.prepositions | WORDS.conjunctions | WORDS.auxiliaries
 VERBS = WORDS.verbs | WORDS.noun_verbs
 

@@ -40,15 +40,15 @@ def read_lexicons(sources: Sequence[TableSource], builtin: bool, encoding: str |
 @cache
 def builtin_rows(name: str) -> list[list[str]]:
     """The rows of a built-in table, without its header."""
-    return list(csv.reader(_builtin_text(name).splitlines()))[1:]
+    return list(csv.reader(builtin_text(name).splitlines()))[1:]
 
 
 @cache
-def builtin_lists(name: str) -> dict[str, frozenset[str]]:
-    return {key: frozenset(words.split()) for key, words in tomllib.loads(_builtin_text(name)).items()}
+def builtin_lists(name: str) -> dict[str, list[str]]:
+    return {key: words.split() for key, words in tomllib.loads(builtin_text(name)).items()}
 
 
-def _builtin_text(name: str) -> str:
+def builtin_text(name: str) -> str:
     return (files("rbtext") / "lexicons" / name).read_text("utf-8")
 
 

@@ -1,0 +1,106 @@
+"""Published association tests on word vectors."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from rbcore.errors import InputError
+from rbcore.report.content import Block, Finding, Section, Text
+from rbcore.report.listing import first_rows
+from rbcore.report.report import Draft
+from rbcore.stats.intervals import ALPHA
+from rbcore.stats.tests import holm
+from rbtext.extract.stages import Stages
+from rbtext.files.attributes import Attribute
+from rbtext.files.lexicon import builtin_lists
+from rbtext.measure.association_tests import mac_of, weat_of
+
+# The targets x and y, then the attributes a and b.
+_WEATS = {
+    "gender": {
+        "career": ("male_names", "female_names", "career", "family"),
+        "maths": ("maths", "arts", "male_terms", "female_terms"),
+        "science": ("science", "arts", "male_terms", "female_terms"),
+    },
+    "race": {"names": ("european_american_names", "african_american_names", "pleasant", "unpleasant")},
+    "religion": {
+        "muslim": ("christian_terms", "muslim_terms", "pleasant", "unpleasant"),
+        "jewish": ("christian_terms", "jewish_terms", "pleasant", "unpleasant"),
+    },
+}
+
+
+def check_associations(
+    draft: Draft, stages: Stages, attributes: Sequence[Attribute], seed: int, fix: str | None
+) -> None:
+    blocks = [*_weats(draft, stages, attributes, seed, fix), *_macs(draft, stages, attributes)]
+    if blocks:
+        draft.sections.append(Section("Association tests", blocks, ("weat",)))
+
+
+def _weats(draft: Draft, stages: Stages, attributes: Sequence[Attribute], seed: int, fix: str | None) -> list[Block]:
+    words, rows = builtin_lists("associations.toml"), []
+    for attribute in attributes:
+        for test, lists in _WEATS.get(attribute.name, {}).items():
+            x, y, a, b = names = [_spoken(name) for name in lists]
+            row: dict[str, object] = {
+                "attribute": attribute.name,
+                "test": test,
+                "claim": f"{x} go with {a}, and {y} with {b}",
+            }
+            try:
+                for suffix, stage in stages.items():
+                    result = weat_of(stage, {name: words[key] for name, key in zip(names, lists, strict=True)}, 0, seed)
+                    row |= {f"{name}{suffix}": value for name, value in vars(result).items()}
+                    draft.metrics |= {f"weat_{name}{suffix}[{test}]": value for name, value in vars(result).items()}
+                rows.append(row)
+            except InputError as error:
+                draft.skip("weat", error.cause)
+    if not rows:
+        return []
+    table, last = pd.DataFrame(rows), stages.items()[-1][0]
+    draft.tables["weat"] = table = table.assign(p_adjusted=holm(table[f"p_value{last}"]))
+    for _, found in table[table["p_adjusted"] < ALPHA].iterrows():
+        was = f", from {found['statistic_before']:.2f}" if stages.after else ""
+        summary = (
+            f"{found['claim'][0].upper()}{found['claim'][1:]}{' still' * bool(stages.after)}: WEAT effect size "
+            f"{found[f'effect_size{last}']:.2f}, statistic {found[f'statistic{last}']:.2f}{was}, adjusted "
+            f"p = {found['p_adjusted']:.2g}."
+        )
+        action = "Debias the vectors, and read what is left." if fix else "Test the model that you build on them too."
+        observed = float(found[f"effect_size{last}"])
+        draft.findings.append(
+            Finding("weat", "warn", summary, found["attribute"], observed, 0, action=action, command=fix)
+        )
+    if (table["p_adjusted"] >= ALPHA).all():
+        draft.findings.append(Finding("weat", "info", f"None of the {len(table)} WEAT associations is significant."))
+    method = (
+        "WEAT compares two lists of targets by their nearness to two lists of attributes, against all ways to split the "
+        "targets. Its effect size has no scale and can grow while the association vanishes, so read the statistic too."
+    )
+    return [Text(method), first_rows("WEAT", table.drop(columns=["attribute", "test"]), "weat")]
+
+
+def _macs(draft: Draft, stages: Stages, attributes: Sequence[Attribute]) -> list[Block]:
+    rows = []
+    for attribute in filter(lambda attribute: attribute.stereotypes, attributes):
+        targets = [word for words in attribute.sets for word in words]
+        try:
+            values = {
+                f"mac{suffix}": mac_of(stage, targets, attribute.stereotypes, attribute.name)
+                for suffix, stage in stages.items()
+            }
+        except InputError as error:
+            draft.skip("mac", error.cause)
+            continue
+        draft.metrics |= {f"{name}[{attribute.name}]": value for name, value in values.items()}
+        rows.append({"attribute": attribute.name, **values})
+    caption = "MAC: the mean cosine distance from the groups' words to stereotypes. Debiasing need not raise it."
+    return [first_rows(caption, pd.DataFrame(rows))] if rows else []
+
+
+def _spoken(key: str) -> str:
+    words = key.replace("_", " ") + " words" * ("_" not in key)
+    for name in ("european", "african", "american", "christian", "muslim", "jewish"):
+        words = words.replace(name, name.capitalize())
+    return words

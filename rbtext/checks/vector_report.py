@@ -1,0 +1,47 @@
+"""The checks that every report on word vectors has."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from rbcore.files.vectors import VectorFile
+from rbcore.report.content import Finding
+from rbcore.report.report import Draft
+from rbcore.wording import counted, listed
+from rbtext.checks.senses import quoted
+from rbtext.checks.vector_associations import check_associations
+from rbtext.checks.vector_bias import Examined, check_bias
+from rbtext.checks.vector_leftovers import check_leftovers
+from rbtext.checks.vector_utility import check_utility
+from rbtext.extract.stages import Stages
+
+
+def check_vectors(draft: Draft, stages: Stages, attributes: list[Examined], seed: int, fix: str | None) -> None:
+    for examined in attributes:
+        check_bias(draft, stages, examined, len(attributes), seed, fix)
+    check_associations(draft, stages, [examined.attribute for examined in attributes], seed, fix)
+    check_leftovers(draft, stages, attributes, seed)
+    check_utility(draft, stages, seed)
+
+
+def check_words(draft: Draft, file: VectorFile, missing: Mapping[str, list[str]], renamed: Mapping[str, str]) -> None:
+    """Say what the file held that is unusual, and which words of the lists it lacks."""
+    zero = [file.words[row] for row in (~file.matrix.any(axis=1)).nonzero()[0]]
+    notes = {
+        "Left out, because an earlier row has the same word": file.duplicates,
+        "Not valid text, so their bytes are spelt as \\xNN": file.escaped,
+        "Written with _ for white space, which the format cannot hold": list(renamed),
+        "Zero vectors, which stay zero": zero,
+    }
+    for note, words in notes.items():
+        if words:
+            summary = f"{note}: {counted(len(words), 'word')}, {listed(quoted(str(word)) for word in words)}."
+            draft.findings.append(Finding("input", "info" if words is zero else "warn", summary, observed=len(words)))
+    rows = [(name, word) for name, words in missing.items() for word in words]
+    draft.tables["missing_words"] = pd.DataFrame(rows, columns=["list", "word"], dtype="str")
+    draft.metrics |= {"words": len(file.words), "dimensions": file.matrix.shape[1], "missing_words": len(rows)}
+    if rows:
+        defining = [word for name, word in rows if "define" in name]
+        summary = f"The vectors lack {counted(len(rows), 'word')} of the lists; missing_words.csv names them."
+        summary += f" Sets with these could not define a direction: {listed(defining, 12)}." * bool(defining)
+        draft.findings.append(Finding("missing_words", "info", summary, observed=len(rows)))

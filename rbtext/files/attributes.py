@@ -1,0 +1,108 @@
+"""The word lists that define an attribute in a vector space: built in, or a user's table in the same form."""
+
+import io
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+
+from rbcore.errors import InputError
+from rbcore.files.tables import TableSource, read_table
+from rbcore.names import find_column, group_key, tidy
+from rbtext.files.lexicon import builtin_text, read_lexicons
+
+BUILT_IN = ("gender", "race", "religion")
+AttributeSource: TypeAlias = TableSource | Sequence[TableSource]
+WordSets: TypeAlias = Sequence[Sequence[str]]
+
+_USES = ("define", "equalize", "protect", "neutral", "stereotype")
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """Each set of `sets` and `equalize` has a word for each group, and the words differ in nothing else.
+
+    Attributes:
+        sets: They define the subspace.
+        protect: Words that rightly carry the attribute.
+        neutral: Words that should not, on which bias is measured.
+        stereotypes: For MAC, a list for each group.
+        lenient: The lists whose words are protected in any letter case, and whose missing words are no news.
+    """
+
+    name: str
+    groups: Sequence[str]
+    sets: WordSets
+    equalize: WordSets
+    protect: Sequence[str]
+    neutral: Sequence[str]
+    stereotypes: WordSets
+    lenient: frozenset[str] = frozenset()
+
+
+def read_attributes(sources: AttributeSource, encoding: str | None = None) -> list[Attribute]:
+    """By built-in name, or from tables with a column for each group and perhaps `use`."""
+    sources = sources if isinstance(sources, list | tuple) else [sources]
+    attributes = {attribute.name: attribute for attribute in (_read(source, encoding) for source in sources)}
+    if not attributes:
+        raise InputError("No attribute is named.", f"Give {', '.join(BUILT_IN)} or a table.")
+    return list(attributes.values())
+
+
+def _read(source: TableSource, encoding: str | None) -> Attribute:
+    entries = read_lexicons([], builtin=True)
+    occupations = [entry.term for entry in entries if entry.kind == "occupation"]
+    occupations = [word for word in occupations if not word.endswith("s") or word.endswith("ss")]
+    if isinstance(source, str) and group_key(source) in BUILT_IN:
+        name = group_key(source)
+        frame = pd.read_csv(io.StringIO(builtin_text(f"vectors_{name}.csv")), dtype="str")
+        kinds = ("clear",) if name == "gender" else ("clear", "ambiguous")
+        terms = [entry.term for entry in entries if entry.attribute == name and entry.kind in kinds]
+        return _from_rows(name, frame, name, occupations, terms, frozenset({"equalize", "protect"}))
+    if isinstance(source, str | os.PathLike) and not Path(source).exists():
+        raise InputError(
+            f"{os.fspath(source)!r} is no attribute and no file.", f"Give {', '.join(BUILT_IN)} or a table."
+        )
+    table = read_table(source, encoding)
+    if broken := table.skipped.get("more cells than the header"):
+        raise InputError(f"Line {broken[0]} of {table.name} has more cells than the header.", "Give a word a group.")
+    name = table.path.name.split(".")[0] if table.path else "attribute"
+    return _from_rows(name, table.frame, table.name, occupations, [], frozenset({"protect"}))
+
+
+def _from_rows(
+    name: str, frame: pd.DataFrame, source: str, occupations: list[str], terms: list[str], lenient: frozenset[str]
+) -> Attribute:
+    use_column = find_column(frame.columns, "use")
+    groups = [column for column in frame if column != use_column]
+    rows: dict[str, list[list[str]]] = {use: [] for use in _USES}
+    for line, row in frame.astype("str").fillna("").iterrows():
+        use = (group_key(row[use_column]) if use_column else "").replace("equalise", "equalize") or "define"
+        cells = [tidy(row[group]) for group in groups]
+        if use not in _USES:
+            raise InputError(f"Line {line} of {source} has the use {use!r}.", f"Write one of: {', '.join(_USES)}.")
+        if use in ("define", "equalize") and not all(cells):
+            raise InputError(f"Line {line} of {source} lacks a word.", "Give one for each group.")
+        rows[use].append(cells)
+    if len(groups) < 2 or not rows["define"]:
+        raise InputError(f"{source} defines no attribute.", "Give a column for each group, and rows such as she,he.")
+
+    def words(cells: Sequence[str]) -> list[str]:
+        return [word.strip() for cell in cells for word in cell.split("|") if word.strip()]
+
+    protect = [*terms, *(word for use in ("define", "equalize", "protect") for row in rows[use] for word in words(row))]
+    protect = [word for word in dict.fromkeys(protect) if word not in ("Mary", "John") or name != "gender"]
+    neutral = [word for row in rows["neutral"] for word in words(row)] or occupations
+    return Attribute(
+        name,
+        groups,
+        rows["define"],
+        rows["equalize"] or rows["define"],
+        protect,
+        [word for word in neutral if word not in protect],
+        [words(column) for column in zip(*rows["stereotype"], strict=True)],
+        lenient,
+    )

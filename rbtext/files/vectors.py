@@ -1,0 +1,105 @@
+"""Word vectors from a file, from gensim's downloader or from a transformers model."""
+
+import contextlib
+import os
+import re
+import sys
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from gensim.models import KeyedVectors
+
+from rbcore.errors import InputError, first_line
+from rbcore.files.vectors import TEXT, VectorFile, is_pickle, read_vectors
+from rbcore.pretrained import find_checkpoint
+
+VectorSource: TypeAlias = str | os.PathLike[str] | KeyedVectors
+
+_GENSIM_NAME = re.compile(r"glove-(twitter|wiki-gigaword)-\d+|(word2vec|fasttext|conceptnet)-[a-z\d-]+-300")
+_HUB_NAME = re.compile(r"\w[\w-]*(/\w[\w.-]*)?")
+_FILE_SUFFIXES = {".bin", ".txt", ".vec", ".gz", ".bz2", ".xz", ".kv", ".model", ".glove", ".zip", ".w2v", ".emb"}
+
+
+def load_vectors(
+    path: str | os.PathLike[str], *, allow_pickle: bool = False, encoding: str | None = None, workers: int | None = None
+) -> KeyedVectors:
+    """Load vectors in their own order and at their own lengths.
+
+    Args:
+        path: A word2vec, GloVe or fastText `.vec` file, perhaps compressed; a name for `gensim.downloader`; or a
+            transformers model, by hub name or folder, whose input embeddings are taken.
+        allow_pickle: Whether to open a file of gensim's own `save`. A pickle can run any code.
+        encoding: The encoding of the words; UTF-8 by default.
+    """
+    file = read_source(path, allow_pickle, encoding, workers)
+    return keyed(file.words, file.matrix)
+
+
+def read_source(source: VectorSource, allow_pickle: bool, encoding: str | None, workers: int | None) -> VectorFile:
+    """`KeyedVectors` share their memory with the result."""
+    if not isinstance(source, str | os.PathLike):
+        return VectorFile(require_vectors(source).index_to_key, source.vectors, TEXT)
+    name, path = os.fspath(source), Path(source)
+    if path.is_dir() or (not path.exists() and not _GENSIM_NAME.fullmatch(name) and _is_hub_name(name)):
+        return _model_embeddings(name)
+    if not path.exists() and _GENSIM_NAME.fullmatch(name):
+        path = _downloaded(name)
+    if not is_pickle(path):
+        return read_vectors(path, encoding, workers)
+    if not allow_pickle:
+        raise InputError(f"{path} is a pickle, which can run any code.", "If you trust it, give --allow-pickle.")
+    try:
+        loaded = KeyedVectors.load(str(path))
+    except Exception as error:  # unpickling raises whatever the pickle's classes do
+        raise InputError(f"gensim cannot open {path}: {first_line(error)}.", "Save it as word2vec.") from error
+    vectors = require_vectors(loaded)
+    return VectorFile([str(word) for word in vectors.index_to_key], vectors.vectors.astype(np.float32, copy=False))
+
+
+def require_vectors(vectors: object) -> KeyedVectors:
+    found = getattr(vectors, "wv", vectors)
+    if not isinstance(found, KeyedVectors):
+        raise InputError(f"A {type(vectors).__name__} is not word vectors.", "Give KeyedVectors, as load_vectors does.")
+    return found
+
+
+def keyed(words: list[str], matrix: np.ndarray) -> KeyedVectors:
+    """Without copying `matrix`."""
+    vectors = KeyedVectors(matrix.shape[1], dtype=matrix.dtype)
+    vectors.index_to_key, vectors.key_to_index = words, dict(zip(words, range(len(words)), strict=True))
+    vectors.vectors, vectors.next_index = matrix, len(words)
+    vectors.expandos["count"] = np.arange(len(words), 0, -1)  # gensim saves in the order of these
+    return vectors
+
+
+def _is_hub_name(name: str) -> bool:
+    """A mistyped path must not become a request."""
+    path = Path(name)
+    is_local = len(path.parts) > 1 and Path(path.parts[0]).exists()
+    return bool(_HUB_NAME.fullmatch(name)) and path.suffix.lower() not in _FILE_SUFFIXES and not is_local
+
+
+def _downloaded(name: str) -> Path:
+    from gensim import downloader
+
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            # By path, so that gensim does not run the loader script that it downloads beside the vectors.
+            return Path(downloader.load(name, return_path=True))
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"gensim cannot download {name!r}: {first_line(error)}.",
+            "Check the name and the connection, or give a file.",
+        ) from error
+
+
+def _model_embeddings(name: str) -> VectorFile:
+    checkpoint = find_checkpoint(name)
+    tokens, model = checkpoint.load("AutoTokenizer").get_vocab(), checkpoint.load_trained("AutoModel")
+    layer = model.get_input_embeddings()
+    if type(layer).__name__.find("Embedding") < 0 or not hasattr(layer, "weight"):
+        raise InputError(f"The model {name!r} has no table of word embeddings.", "Give a text model.")
+    by_row = {row: token for token, row in tokens.items()}
+    matrix = layer.weight.detach().float().numpy().copy()
+    return VectorFile([by_row.get(row, f"<unused row {row}>") for row in range(len(matrix))], matrix)

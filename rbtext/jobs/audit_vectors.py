@@ -1,0 +1,88 @@
+"""rbtext audit-vectors."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from rbcore.errors import InputError, require_range
+from rbcore.report.report import Draft, Report
+from rbcore.wording import command_line, counted, listed, option_words
+from rbtext.checks.vector_bias import Examined
+from rbtext.checks.vector_report import check_vectors, check_words
+from rbtext.extract.stages import Stages, examined_rows, excerpt
+from rbtext.extract.vocabulary import Vocabulary
+from rbtext.files.attributes import BUILT_IN, AttributeSource, read_attributes
+from rbtext.files.vectors import VectorSource, keyed, read_source
+from rbtext.measure.subspace import attribute_subspace
+from rbtext.mitigate.specific import listed_rows
+
+
+def audit_vectors(
+    vectors: VectorSource,
+    *,
+    attribute: AttributeSource | None = None,
+    original: VectorSource | None = None,
+    components: int | None = None,
+    allow_pickle: bool = False,
+    workers: int | None = None,
+    seed: int = 0,
+    encoding: str | None = None,
+) -> Report:
+    """Measure the bias of word vectors.
+
+    Args:
+        vectors: `KeyedVectors`, or anything that `load_vectors` takes; likewise `allow_pickle` and `encoding`.
+        attribute: As in `hard_debias`, and likewise `components`. By default, each built-in one whose words are there.
+        original: The vectors that these were debiased from. The report then compares the two.
+
+    Returns:
+        A Report with the tables `leanings`, `indirect_bias`, `sentiment`, `weat`, `utility` and `missing_words`; given
+        the original, also `leftovers`.
+    """
+    require_range("seed", seed, 0, 2**32 - 1)
+    require_range("components", components, 1)
+    attributes = read_attributes(BUILT_IN if attribute is None else attribute, encoding)
+    file = read_source(vectors, allow_pickle, encoding, workers)
+    current = first = keyed(file.words, file.matrix)
+    if original is not None:
+        earlier = read_source(original, allow_pickle, encoding, workers)
+        first = keyed(earlier.words, earlier.matrix)
+    rows = examined_rows(Vocabulary(first), attributes)
+    rows = rows[[first.index_to_key[row] in current for row in rows]]
+    if first.vector_size != current.vector_size or not len(rows):
+        raise InputError("The vectors and the original differ in dimensions or share no word.", "Give their original.")
+    same = np.array([current.key_to_index[first.index_to_key[row]] for row in rows])
+    stages = Stages(excerpt(first, rows), None if original is None else excerpt(current, same))
+
+    draft, examined, errors = Draft(), [], []
+    for each in attributes:
+        try:
+            subspace = attribute_subspace(stages.before, each, components)
+            examined.append(Examined(each, subspace, listed_rows(stages.before, each)))
+        except InputError as error:
+            errors.append(error)
+            draft.skip(f"direct_bias[{each.name}]", error.cause)
+    if errors and (attribute is not None or not examined):
+        raise errors[0]
+    name = os.fspath(vectors) if isinstance(vectors, str | os.PathLike) else None
+    sources = [each.attribute.name for each in examined] if attribute is None else attribute
+    sources = list(sources) if isinstance(sources, list | tuple) else [sources]
+    fix = command_line(
+        "rbtext",
+        "debias",
+        name or "VECTORS",
+        "debiased.bin",
+        "--out",
+        "debiased",
+        *option_words({"attribute": sources}),
+    )
+    check_vectors(draft, stages, examined, seed, fix if original is None else None)
+    check_words(draft, file, stages.before.missing, {})
+    names = [each.attribute.name for each in examined]
+    return draft.finish(
+        f"Vector audit: {Path(name).name}" if name else "Vector audit",
+        f"{counted(len(file.words), 'word')} in {file.matrix.shape[1]} dimensions, audited on {listed(names)}.",
+        {"attributes": names, "components": components, "seed": seed},
+        inputs=[vectors, original, *sources],
+    )

@@ -1,0 +1,23 @@
+"""Inter-group and sentiment directions (Papakyriakopoulos et al. 2020)."""
+
+import numpy as np
+
+from rbtext.extract.vocabulary import Vocabulary, unit
+from rbtext.files.lexicon import builtin_lists
+from rbtext.measure.subspace import principal_subspace
+
+_FEWEST_SENTIMENT_PAIRS = 3
+
+
+def group_directions(sets: np.ndarray) -> np.ndarray:
+    """For unit vectors [sets, groups, dimensions], the direction from the other groups to each one."""
+    centres = sets.mean(axis=0)
+    return unit(centres - centres.mean(axis=0))
+
+
+def sentiment_direction(vocabulary: Vocabulary) -> np.ndarray:
+    """From bad to good."""
+    lists = builtin_lists("associations.toml")
+    pairs = list(zip(lists["good"], lists["bad"], strict=True))
+    rows = vocabulary.set_rows(pairs, "words that define sentiment", _FEWEST_SENTIMENT_PAIRS)
+    return principal_subspace([vocabulary.unit(pair) for pair in rows], 1).basis[0]
