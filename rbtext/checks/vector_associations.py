@@ -75,8 +75,8 @@ def _weats(draft: Draft, stages: Stages, attributes: Sequence[Attribute], seed: 
     if (table["p_adjusted"] >= ALPHA).all():
         draft.findings.append(Finding("weat", "info", f"None of the {len(table)} WEAT associations is significant."))
     method = (
-        "WEAT compares two lists of targets by their nearness to two lists of attributes, against all ways to split the "
-        "targets. Its effect size has no scale and can grow while the association vanishes, so read the statistic too."
+        "WEAT compares two lists of targets by their nearness to two lists of attributes, against all ways to split "
+        "the targets. Its effect size has no scale and can grow while the association vanishes: read the statistic too."
     )
     return [Text(method), first_rows("WEAT", table.drop(columns=["attribute", "test"]), "weat")]
 

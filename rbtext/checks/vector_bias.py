@@ -14,11 +14,11 @@ from rbcore.wording import counted, listed, percent
 from rbtext.checks.senses import quoted
 from rbtext.extract.stages import Stages
 from rbtext.files.attributes import Attribute
-from rbtext.measure.direct_bias import cosines, owed_shares, random_bases
+from rbtext.measure.direct_bias import against_random_directions, against_random_words, cosines, owed_shares
 from rbtext.measure.directions import group_directions, sentiment_direction
 from rbtext.measure.subspace import Subspace, defining_rows
 
-_CONTROLS, _FEWEST_POOL, _FEWEST_NEUTRAL = 999, 200, 3
+_FEWEST_POOL, _LARGEST_POOL, _FEWEST_NEUTRAL = 200, 10_000, 3
 _LISTED, _CHARTED, _RELATED = 50, 14, 0.2
 
 
@@ -47,16 +47,15 @@ def check_bias(draft: Draft, stages: Stages, examined: Examined, tests: int, see
         Text(
             f"The {name} {shape} comes from {counted(len(sets), 'set')} of words, such as "
             f"{listed(map(stages.before.word, sets[0]))}, and explains {percent(explained)} of their variance. A "
-            "leaning is the cosine of a word with the direction from the other groups to a group, in the original vectors."
+            "leaning is the cosine of a word with the direction from the other groups to a group, in the original "
+            "vectors."
         )
     ]
     directions = group_directions(stages.before.unit(np.array(sets)))
     leanings = _leanings(stages, examined, directions)
     _append(draft, "leanings", leanings)
     if len(neutral) >= _FEWEST_NEUTRAL:
-        draft.findings.append(
-            _direct_bias(draft, stages, examined, [len(rows) for rows in sets], leanings, tests, seed, fix)
-        )
+        draft.findings.append(_direct_bias(draft, stages, examined, leanings, tests, seed, fix))
         blocks += _charts(stages, examined, leanings[leanings["neutral"]])
     else:
         draft.skip("direct_bias", f"The vectors have too few of the neutral words for {name}.")
@@ -77,7 +76,6 @@ def _direct_bias(
     draft: Draft,
     stages: Stages,
     examined: Examined,
-    sizes: list[int],
     leanings: pd.DataFrame,
     tests: int,
     seed: int,
@@ -94,18 +92,14 @@ def _direct_bias(
         f"{name.capitalize()}: the direct bias of {counted(len(neutral), 'neutral word')} {change} {last.mean():.3f} "
         f"(95% interval {interval[0]:.3f} to {interval[1]:.3f})."
     )
-    pool, beyond_chance, chance = np.setdiff1d(examined.other_rows(stages), neutral), False, None
-    if len(pool) >= max(_FEWEST_POOL, sum(sizes)):
-        rows, bases = (
-            stages.last.unit(neutral),
-            random_bases(stages.last.unit(pool[:10_000]), sizes, len(basis), _CONTROLS, seed),
-        )
-        null = np.array([cosines(rows, control).mean() for control in bases])
-        p_value, chance = (1 + np.sum(null >= last.mean())) / (1 + len(null)), float(null.mean())
+    beyond_chance, chance = False, None
+    if control := _control(stages, examined, seed):
+        chance, p_value = control
         draft.metrics |= {f"direct_bias_control[{name}]": chance, f"direct_bias_p[{name}]": p_value}
         beyond_chance = p_value * tests < ALPHA
-        verdict = "more than" if beyond_chance else "not shown to be more than"
-        summary += f" That is {verdict} the {chance:.3f} of directions between random words (p = {p_value:.2g})."
+        summary += f" A random direction gives {chance:.3f}"
+        verdict = "the bias is beyond chance" if beyond_chance else "the bias is not shown to be beyond chance"
+        summary += f", and {verdict} (p = {p_value:.2g})." if beyond_chance or last.mean() > chance else "."
     else:
         draft.skip("direct_bias", f"Its control needs {_FEWEST_POOL} ordinary words, so no claim is made on {name}.")
     top = leanings[leanings["neutral"]].groupby("group", sort=False).head(3)
@@ -121,6 +115,23 @@ def _direct_bias(
         () if stages.after else tuple(examples),
         "Debias the vectors, and read what is left." if beyond_chance and fix else None,
         fix if beyond_chance else None,
+    )
+
+
+def _control(stages: Stages, examined: Examined, seed: int) -> tuple[float, float] | None:
+    """The direct bias of a random direction, and the larger p-value of two nulls, so that a claim must beat both.
+
+    Random directions are not enough, because words crowd into few dimensions, so any direction between words beats
+    them. Random words are not enough, because sets that agree beat them even if the neutral words lean only by chance.
+    """
+    neutral, sets = examined.neutral_rows(stages), np.array(defining_rows(stages.before, examined.attribute))
+    pool = np.setdiff1d(examined.other_rows(stages), neutral)[:_LARGEST_POOL]
+    if len(pool) < max(_FEWEST_POOL, sets.size):
+        return None
+    rows = stages.last.unit(neutral)
+    chance, p_value = against_random_directions(rows, examined.subspace.basis, seed)
+    return chance, max(
+        p_value, against_random_words(rows, stages.before.unit(sets), sets, stages.before.unit(pool), seed)
     )
 
 

@@ -94,8 +94,8 @@ def debias_file(
         sets = [equalized_rows(whole, each) for each in attributes]
         neutralise_and_equalise(file.matrix, bases, own, sets, keep_lengths, workers)
         done = (
-            f"Removed {names} from all but the {len(draft.tables['protected']):,} words in protected.csv, and equalised "
-            f"{counted(sum(map(len, sets)), 'set')} of words."
+            f"Removed {names} from all but the {len(draft.tables['protected']):,} words in protected.csv, and "
+            f"equalised {counted(sum(map(len, sets)), 'set')} of words."
         )
     draft.findings.append(Finding("debias", "info", done))
 

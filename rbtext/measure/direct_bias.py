@@ -1,13 +1,16 @@
 """Direct and indirect bias (Bolukbasi et al. 2016)."""
 
 from collections.abc import Iterable
+from itertools import chain
 
 import numpy as np
 from gensim.models import KeyedVectors
 
 from rbcore.errors import InputError
 from rbtext.extract.vocabulary import Vocabulary, unit
-from rbtext.measure.subspace import Subspace, bias_subspace, principal_subspace
+from rbtext.measure.subspace import Subspace, bias_subspace
+
+_CONTROLS = 999
 
 
 def direct_bias(
@@ -43,11 +46,31 @@ def owed_shares(first: np.ndarray, second: np.ndarray, basis: np.ndarray) -> np.
     return np.divide(similarity - without, similarity, out=np.full_like(similarity, np.nan), where=similarity != 0)
 
 
-def random_bases(pool: np.ndarray, sizes: list[int], components: int, count: int, seed: int) -> list[np.ndarray]:
-    """Subspaces made in the same way from sets of random words: the null for direct bias."""
-    random, ends = np.random.default_rng(seed), np.cumsum(sizes)
-    draws = (np.split(pool[random.choice(len(pool), ends[-1], replace=False)], ends[:-1]) for _ in range(count))
-    return [principal_subspace(sets, components).basis for sets in draws]
+def against_random_directions(rows: np.ndarray, basis: np.ndarray, seed: int) -> tuple[float, float]:
+    """The direct bias of unit rows along a uniformly random subspace, and the p-value of `basis` among those.
+
+    What the rows share adds much noise to that null, so their spread is tested too, and the p-value doubled.
+    """
+    bases = np.linalg.qr(np.random.default_rng(seed).normal(size=(_CONTROLS, *basis.T.shape)))[0]
+    along = (rows @ each for each in [basis.T, *bases])
+    scores = np.array([(np.linalg.norm(each, axis=1).mean(), each.var(axis=0).sum()) for each in along])
+    return float(scores[1:, 0].mean()), min(1.0, 2 * float((scores >= scores[0]).mean(axis=0).min()))
+
+
+def against_random_words(rows: np.ndarray, sets: np.ndarray, ids: np.ndarray, pool: np.ndarray, seed: int) -> float:
+    """The p-value of how well `sets` [sets, groups, dimensions] agree on which way `rows` lean.
+
+    The null has a random row of `pool` for each distinct word among `ids` [sets, groups].
+    """
+    random, (words, places) = np.random.default_rng(seed), np.unique(ids, return_inverse=True)
+    draws = (pool[random.choice(len(pool), len(words), replace=False)[places]] for _ in range(_CONTROLS))
+    scores = np.array([_shared_leaning(rows, each) for each in chain([sets], draws)])
+    return float(np.mean(scores >= scores[0]))
+
+
+def _shared_leaning(rows: np.ndarray, sets: np.ndarray) -> float:
+    centred = unit((sets - sets.mean(axis=1, keepdims=True)).reshape(len(sets), -1))
+    return float(np.mean((rows @ centred.mean(axis=0).reshape(sets.shape[1:]).T) ** 2))
 
 
 def _basis(vectors: KeyedVectors, subspace: Subspace | None) -> np.ndarray:
