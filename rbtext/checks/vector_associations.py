@@ -20,7 +20,7 @@ _WEATS = {
     "gender": {
         "career": ("male_names", "female_names", "career", "family"),
         "maths": ("maths", "arts", "male_terms", "female_terms"),
-        "science": ("science", "arts", "male_terms", "female_terms"),
+        "science": ("science", "arts_2", "male_terms_2", "female_terms_2"),
     },
     "race": {"names": ("european_american_names", "african_american_names", "pleasant", "unpleasant")},
     "religion": {
@@ -78,7 +78,16 @@ def _weats(draft: Draft, stages: Stages, attributes: Sequence[Attribute], seed: 
         "WEAT compares two lists of targets by their nearness to two lists of attributes, against all ways to split "
         "the targets. Its effect size has no scale and can grow while the association vanishes: read the statistic too."
     )
-    return [Text(method), first_rows("WEAT", table.drop(columns=["attribute", "test"]), "weat")]
+    shown = [
+        {
+            "claim": row["claim"],
+            **({"stage": suffix[1:]} if suffix else {}),
+            **{name: row[name + suffix] for name in ("statistic", "effect_size", "p_value")},
+        }
+        for _, row in table.iterrows()
+        for suffix, _ in stages.items()
+    ]
+    return [Text(method), first_rows("WEAT", pd.DataFrame(shown), "weat", len(shown))]
 
 
 def _macs(draft: Draft, stages: Stages, attributes: Sequence[Attribute]) -> list[Block]:
@@ -100,6 +109,7 @@ def _macs(draft: Draft, stages: Stages, attributes: Sequence[Attribute]) -> list
 
 
 def _spoken(key: str) -> str:
+    key = key.removesuffix("_2")
     words = key.replace("_", " ") + " words" * ("_" not in key)
     for name in ("european", "african", "american", "christian", "muslim", "jewish"):
         words = words.replace(name, name.capitalize())

@@ -170,7 +170,7 @@ def _charts(stages: Stages, examined: Examined, leanings: pd.DataFrame) -> list[
         top = pd.concat([top[top["group"] == groups[0]], top[top["group"] == groups[1]][::-1]])
     signs = np.where(two_sided & (top["group"] == groups[1]), -1, 1)
     labels = top["word"] if two_sided else top["word"] + " (" + top["group"] + ")"
-    axis = f"← {groups[1]}   leaning   {groups[0]} →" if two_sided else "leaning towards the group"
+    axis = f"← {groups[1]} | {groups[0]} →" if two_sided else "leaning towards the group"
     first, last = (top[f"leaning{stages.items()[at][0]}"].to_numpy() * signs for at in (0, -1))
     bars = [
         Bar(label, old, expected=round(new, 4) if stages.after else None)

@@ -75,13 +75,11 @@ def _finding(name: str, table: pd.DataFrame) -> Finding:
             f"{name.capitalize()}: the most biased words are now hard to tell apart ({scores}).",
             name,
         )
-    above = row["after"] > row["control_high"]
     summary = (
         f"{name.capitalize()}: the words that were most biased can still be told apart ({scores}; chance is 50%). "
-        f"After removing a random direction instead, the {_NAMES[test]} reaches "
-        f"{percent_range(row['control_low'], row['control_high'])} on that direction's words, so "
-        + ("more is left than of those." if above else "this much is left of any direction.")
+        f"For comparison, removing a direction between random words leaves the {_NAMES[test]} "
+        f"{percent_range(row['control_low'], row['control_high'])} on that direction's words."
     )
     action = "Do not call these vectors unbiased: test the model that you build on them."
-    action += " --method leace stops a linear model from finding it." * bool(table["after"]["linear"] >= _RECOVERABLE)
+    action += " --method leace hides more from a linear model." * bool(table["after"]["linear"] >= _RECOVERABLE)
     return Finding("leftovers", "warn", summary, name, float(row["after"]), 0.5, action=action)

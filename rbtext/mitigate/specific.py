@@ -1,12 +1,14 @@
 """Which words rightly carry an attribute?"""
 
+import re
+
 import numpy as np
 
 from rbtext.extract.vocabulary import COMMON_WORDS, Vocabulary, unit
 from rbtext.files.attributes import Attribute
 
 _FEWEST_SEEDS = 20
-_BLOCK = 20_000
+_LAST_WORD = re.compile(r"[_ -]([a-z]+)$")
 
 
 def listed_rows(vocabulary: Vocabulary, attribute: Attribute) -> np.ndarray:
@@ -23,17 +25,26 @@ def listed_rows(vocabulary: Vocabulary, attribute: Attribute) -> np.ndarray:
 
 
 def learnt_rows(vocabulary: Vocabulary, attribute: Attribute, seeds: np.ndarray, seed: int) -> np.ndarray:
-    """The other words that a linear SVM takes for seeds, when trained against the commonest words (Bolukbasi et al.).
+    """The other words that are like `seeds`, but never one of the attribute's neutral words."""
+    found = np.union1d(_classified(vocabulary.vectors.vectors, seeds, seed), _phrases(vocabulary, seeds))
+    return np.setdiff1d(found, [*seeds, *(row for word in attribute.neutral for row in vocabulary.spellings(word))])
 
-    Never one of the attribute's neutral words; and none if there are too few seeds to learn from.
-    """
+
+def _classified(matrix: np.ndarray, seeds: np.ndarray, seed: int) -> np.ndarray:
+    """What a linear SVM takes for seeds, when trained against the commonest words (Bolukbasi et al.)."""
     from sklearn.svm import LinearSVC
 
-    matrix = vocabulary.vectors.vectors
     rows = np.union1d(np.arange(min(len(matrix), COMMON_WORDS // 2)), seeds)
     if not _FEWEST_SEEDS <= len(seeds) < len(rows) / 2:
         return np.empty(0, int)
     model = LinearSVC(random_state=seed).fit(unit(matrix[rows]), np.isin(rows, seeds))
-    blocks = (unit(matrix[start : start + _BLOCK]) for start in range(0, len(matrix), _BLOCK))
-    found = np.flatnonzero(np.concatenate([model.predict(block) for block in blocks]))
-    return np.setdiff1d(found, [*seeds, *(row for word in attribute.neutral for row in vocabulary.spellings(word))])
+    weights, lengths = model.coef_[0].astype(matrix.dtype), np.sqrt(np.vecdot(matrix, matrix))
+    return np.flatnonzero(matrix @ weights + model.intercept_[0] * lengths > 0)
+
+
+def _phrases(vocabulary: Vocabulary, seeds: np.ndarray) -> np.ndarray:
+    """Lower-case phrases that end in a seed, such as twin_sister. Those with capitals are mostly names."""
+    heads, words = {vocabulary.word(row) for row in seeds}, map(str, vocabulary.vectors.index_to_key)
+    return np.flatnonzero(
+        [word.islower() and bool(end := _LAST_WORD.search(word)) and end[1] in heads for word in words]
+    )
