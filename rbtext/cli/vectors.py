@@ -115,7 +115,7 @@ def train_vectors(
     dim: Annotated[int, typer.Option(help="Dimensions, of which the last holds gender.")] = 100,
     window: Annotated[int, typer.Option(help="How far apart two words may be.")] = 10,
     min_count: Annotated[int, typer.Option(help="Rarer words get no vector.")] = 5,
-    epochs: Annotated[int, typer.Option(help="Passes over the counts.")] = 15,
+    epochs: Annotated[int, typer.Option(help="Passes over the counts.")] = 25,
     strength: Annotated[float, typer.Option(help="Weight of the gender terms; 0 gives plain GloVe.")] = 0.8,
     workers: command.Workers = None,
     seed: command.Seed = 0,

@@ -31,7 +31,7 @@ def train_gn_glove(
     dim: int = 100,
     window: int = 10,
     min_count: int = 5,
-    epochs: int = 15,
+    epochs: int = 25,
     strength: float = 0.8,
     workers: int | None = None,
     seed: int = 0,

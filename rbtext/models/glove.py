@@ -9,7 +9,8 @@ import numpy as np
 from scipy import sparse
 
 _CHUNK = 1_000_000
-_SATURATION, _POWER, _RATE, _LARGEST_ERROR = 100.0, 0.75, 0.05, 100.0
+_TILE = 256
+_POWER, _RATE, _LARGEST_ERROR = 0.75, 0.05, 100.0
 
 
 @dataclass(frozen=True)
@@ -49,24 +50,36 @@ def train_glove(
     # Word rows, then context rows; the last column is GloVe's bias term.
     weights = ((random.random((2 * size, dim + 1)) - 0.5) / dim).astype(np.float32)
     squares, sides = np.ones_like(weights), np.tile(gender.sides, 2).astype(np.float32)
-    order = random.permutation(counts.nnz)
+    order, saturation = _tiled_order(counts, random), _saturation(counts)
     cells = [
-        counts.row[order].astype(np.int32),
-        counts.col[order].astype(np.int32) + np.int32(size),
+        counts.row[order].astype(np.uint32),
+        counts.col[order].astype(np.uint32) + np.uint32(size),
         np.log(counts.data[order]),
-        np.minimum(1, (counts.data[order] / _SATURATION) ** _POWER).astype(np.float32),
+        np.minimum(1, (counts.data[order] / saturation) ** _POWER).astype(np.float32),
     ]
     shares = list(zip(*(np.array_split(values, workers) for values in cells), strict=True))
     with ThreadPoolExecutor(workers) as pool:
         for _ in range(epochs):
             vectors = weights[:size, : dim - 1] + weights[size:, : dim - 1]
             direction = (vectors[gender.pairs[:, 0]] - vectors[gender.pairs[:, 1]]).mean(axis=0)
-            direction /= np.linalg.norm(direction)
+            direction = np.append(direction / np.linalg.norm(direction), np.float32(0))
             state = weights, squares, sides, direction, np.float32(gender.strength)
             for done in [pool.submit(_epoch, *share, *state) for share in shares]:
                 done.result()
             advance(1)
     return (weights[:size, :dim] + weights[size:, :dim]) / 2
+
+
+def _saturation(counts: sparse.coo_array) -> float:
+    """GloVe's x_max, on a power law through its authors' choices: 10 for 17 million words and 100 for 6 billion."""
+    return float(np.clip(counts.data.sum(dtype=float) ** 0.4 / 160, 1, 100))
+
+
+def _tiled_order(counts: sparse.coo_array, random: np.random.Generator) -> np.ndarray:
+    """A random order of the cells in which runs share few enough words to stay in a core's cache."""
+    blocks, order = random.permutation(counts.shape[0]) // _TILE, random.permutation(counts.nnz)
+    tiles = random.permutation((blocks.max() + 1) ** 2).reshape(blocks.max() + 1, -1)
+    return order[np.argsort(tiles[blocks[counts.row[order]], blocks[counts.col[order]]], kind="stable")]
 
 
 @numba.njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
@@ -81,29 +94,27 @@ def _epoch(
     direction: np.ndarray,
     strength: np.float32,
 ) -> None:
-    dim, rate = weights.shape[1] - 1, np.float32(_RATE)
+    dim, zero = weights.shape[1] - 1, np.float32(0)
     gradients = np.empty((2, dim + 1), np.float32)
     for cell in range(len(rows)):
-        pair = rows[cell], columns[cell]
-        error = weights[pair[0], dim] + weights[pair[1], dim] - logs[cell]
+        word, context = rows[cell], columns[cell]
+        error, word_along, context_along = weights[word, dim] + weights[context, dim] - logs[cell], zero, zero
         for k in range(dim):
-            error += weights[pair[0], k] * weights[pair[1], k]
+            error += weights[word, k] * weights[context, k]
+            word_along += direction[k] * weights[word, k]
+            context_along += direction[k] * weights[context, k]
         error = np.float32(min(max(error, -_LARGEST_ERROR), _LARGEST_ERROR)) * importance[cell]
-        pull = strength * importance[cell]
         for side in range(2):
-            own, other = pair[side], pair[1 - side]
-            along = np.float32(0)
-            if sides[own] == 0:  # J_E keeps a neutral word off the gender direction
-                for k in range(dim - 1):
-                    along += direction[k] * weights[own, k]
-            for k in range(dim - 1):
-                gradients[side, k] = error * weights[other, k] + pull * along * direction[k]
-            # J_D draws a gendered word's last dimension to its side.
-            gendered = pull * abs(sides[own]) * (weights[own, dim - 1] - sides[own])
-            gradients[side, dim - 1], gradients[side, dim] = error * weights[other, dim - 1] + gendered, error
+            own, other, along = (context, word, context_along) if side else (word, context, word_along)
+            # J_E keeps a neutral word off the gender direction; J_D draws a gendered word's last dimension to its side.
+            along = zero if sides[own] else strength * along
+            for k in range(dim):
+                gradients[side, k] = error * weights[other, k] + along * direction[k]
+            gradients[side, dim - 1] += strength * abs(sides[own]) * (weights[own, dim - 1] - sides[own])
+            gradients[side, dim] = error
         for side in range(2):
-            own = pair[side]
+            own = context if side else word
             for k in range(dim + 1):
-                step = rate * gradients[side, k]
+                step = np.float32(_RATE) * gradients[side, k]
                 weights[own, k] -= step / np.sqrt(squares[own, k])
                 squares[own, k] += step * step
