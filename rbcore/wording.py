@@ -52,3 +52,7 @@ def option_words(options: Mapping[str, object]) -> list[str]:
             if isinstance(value, str | os.PathLike):
                 words += [f"--{name.replace('_', '-')}", os.fspath(value)]
     return words
+
+
+def quoted(word: str) -> str:
+    return f"“{word}”"

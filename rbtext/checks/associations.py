@@ -9,8 +9,8 @@ from rbcore.report.content import Block, Finding, Section, Text
 from rbcore.report.listing import first_rows
 from rbcore.report.report import Draft
 from rbcore.stats.tests import benjamini_hochberg
-from rbcore.wording import command_line, counted, listed
-from rbtext.checks.senses import caveat, quoted, rests_on_other_senses, spoken
+from rbcore.wording import command_line, counted, listed, quoted
+from rbtext.checks.senses import caveat, rests_on_other_senses, spoken
 from rbtext.extract.census import Census
 from rbtext.measure.associations import LEAST_RATIO, associations, is_shown
 from rbtext.measure.shares import cluster_correlation

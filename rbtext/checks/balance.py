@@ -7,8 +7,7 @@ from rbcore.report.content import Bar, Bars, Block, Finding, Section, Text
 from rbcore.report.listing import first_rows
 from rbcore.report.report import Draft
 from rbcore.stats.intervals import ALPHA, share_interval
-from rbcore.wording import counted, listed, percent
-from rbtext.checks.senses import quoted
+from rbcore.wording import counted, listed, percent, quoted
 from rbtext.extract.profile import LENGTH_BUCKETS
 
 _FAR = 1.25

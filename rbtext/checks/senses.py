@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rbcore.wording import listed, percent
+from rbcore.wording import listed, percent, quoted
 from rbtext.extract.census import Census
 
 _WORTH_SAYING = 0.1
@@ -31,10 +31,6 @@ def caveat(census: Census, *groups: int) -> str:
                 f"ambiguous words, which have other senses: {listed(map(quoted, words))}."
             )
     return sentences
-
-
-def quoted(word: str) -> str:
-    return f"“{word}”"
 
 
 def spoken(attribute: str) -> str:

@@ -11,8 +11,7 @@ from rbcore.report.listing import first_rows
 from rbcore.report.report import Draft
 from rbcore.stats.intervals import share_interval
 from rbcore.stats.tests import benjamini_hochberg
-from rbcore.wording import command_line, counted, listed, percent, percent_range
-from rbtext.checks.senses import quoted
+from rbcore.wording import command_line, counted, listed, percent, percent_range, quoted
 from rbtext.extract.census import Census
 from rbtext.extract.profile import LENGTH_BUCKETS
 from rbtext.measure.associations import associations, is_shown

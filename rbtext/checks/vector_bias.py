@@ -10,8 +10,7 @@ from rbcore.report.content import Bar, Bars, Block, Finding, Section, Text
 from rbcore.report.listing import first_rows
 from rbcore.report.report import Draft
 from rbcore.stats.intervals import ALPHA
-from rbcore.wording import counted, listed, percent
-from rbtext.checks.senses import quoted
+from rbcore.wording import counted, listed, percent, quoted
 from rbtext.extract.stages import Stages
 from rbtext.files.attributes import Attribute
 from rbtext.measure.direct_bias import against_random_directions, against_random_words, cosines, owed_shares

@@ -11,6 +11,7 @@ from rbtext.checks.vector_bias import Examined
 from rbtext.extract.stages import Stages
 from rbtext.extract.vocabulary import unit
 from rbtext.measure.leftovers import FEWEST_WORDS, leftovers
+from rbtext.mitigate.blocks import remove_subspace
 
 _CONTROLS = 5
 _RECOVERABLE = 0.6
@@ -55,12 +56,12 @@ def check_leftovers(draft: Draft, stages: Stages, attributes: list[Examined], se
 
 
 def _controls(vectors: np.ndarray, probes: np.ndarray, seed: int) -> pd.DataFrame:
-    random, results = np.random.default_rng(seed), []
+    random, results, without = np.random.default_rng(seed), [], np.empty_like(vectors)
     for _ in range(_CONTROLS):
         first, second = vectors[random.choice(len(vectors), 2, replace=False)]
-        direction = unit(first - second)
-        along = vectors @ direction
-        results.append(leftovers(unit(vectors - np.outer(along, direction)), along, probes, seed))
+        direction, without[:] = unit(first - second), vectors
+        remove_subspace(without, direction[None], keep_lengths=False)
+        results.append(leftovers(without, vectors @ direction, probes, seed))
     return pd.DataFrame(results)
 
 

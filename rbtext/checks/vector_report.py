@@ -7,8 +7,7 @@ import pandas as pd
 from rbcore.files.vectors import VectorFile
 from rbcore.report.content import Finding
 from rbcore.report.report import Draft
-from rbcore.wording import counted, listed
-from rbtext.checks.senses import quoted
+from rbcore.wording import counted, listed, quoted
 from rbtext.checks.vector_associations import check_associations
 from rbtext.checks.vector_bias import Examined, check_bias
 from rbtext.checks.vector_leftovers import check_leftovers
@@ -24,8 +23,9 @@ def check_vectors(draft: Draft, stages: Stages, attributes: list[Examined], seed
     check_utility(draft, stages, seed)
 
 
-def check_words(draft: Draft, file: VectorFile, missing: Mapping[str, list[str]], renamed: Mapping[str, str]) -> None:
-    """Say what the file held that is unusual, and which words of the lists it lacks."""
+def check_file(draft: Draft, file: VectorFile, renamed: Mapping[str, str]) -> None:
+    """Say what the file held that is unusual."""
+    draft.metrics |= {"words": len(file.words), "dimensions": file.matrix.shape[1]}
     zero = [file.words[row] for row in (~file.matrix.any(axis=1)).nonzero()[0]]
     notes = {
         "Left out, because an earlier row has the same word": file.duplicates,
@@ -37,9 +37,12 @@ def check_words(draft: Draft, file: VectorFile, missing: Mapping[str, list[str]]
         if words:
             summary = f"{note}: {counted(len(words), 'word')}, {listed(quoted(str(word)) for word in words)}."
             draft.findings.append(Finding("input", "info" if words is zero else "warn", summary, observed=len(words)))
+
+
+def check_missing(draft: Draft, missing: Mapping[str, list[str]]) -> None:
     rows = [(name, word) for name, words in missing.items() for word in words]
     draft.tables["missing_words"] = pd.DataFrame(rows, columns=["list", "word"], dtype="str")
-    draft.metrics |= {"words": len(file.words), "dimensions": file.matrix.shape[1], "missing_words": len(rows)}
+    draft.metrics["missing_words"] = len(rows)
     if rows:
         defining = [word for name, word in rows if "define" in name]
         summary = f"The vectors lack {counted(len(rows), 'word')} of the lists; missing_words.csv names them."

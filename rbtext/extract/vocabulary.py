@@ -20,7 +20,7 @@ _WORD_STARTS = ("Ġ", "▁")
 
 def unit(rows: np.ndarray) -> np.ndarray:
     """At length 1 along the last axis. A zero vector stays zero."""
-    lengths = np.linalg.norm(rows, axis=-1, keepdims=True)
+    lengths = np.sqrt(np.vecdot(rows, rows))[..., None]
     return rows / np.where(lengths > 0, lengths, 1)
 
 

@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,7 +13,7 @@ import pandas as pd
 from rbcore.errors import InputError
 from rbcore.files.tables import TableSource, read_table
 from rbcore.names import find_column, group_key, tidy
-from rbtext.files.lexicon import builtin_text, read_lexicons
+from rbtext.files.lexicon import Entry, builtin_text, read_lexicons
 
 BUILT_IN = ("gender", "race", "religion")
 AttributeSource: TypeAlias = TableSource | Sequence[TableSource]
@@ -52,16 +53,27 @@ def read_attributes(sources: AttributeSource, encoding: str | None = None) -> li
     return list(attributes.values())
 
 
+@cache
+def _built_in(name: str) -> Attribute:
+    frame = pd.read_csv(io.StringIO(builtin_text(f"vectors_{name}.csv")), dtype="str")
+    kinds = ("clear",) if name == "gender" else ("clear", "ambiguous")
+    terms = [entry.term for entry in _entries() if entry.attribute == name and entry.kind in kinds]
+    return _from_rows(name, frame, name, terms, frozenset({"equalize", "protect"}))
+
+
+@cache
+def _entries() -> list[Entry]:
+    return read_lexicons([], builtin=True)
+
+
+def _singular_occupations() -> list[str]:
+    words = (entry.term for entry in _entries() if entry.kind == "occupation")
+    return [word for word in words if not word.endswith("s") or word.endswith("ss")]
+
+
 def _read(source: TableSource, encoding: str | None) -> Attribute:
-    entries = read_lexicons([], builtin=True)
-    occupations = [entry.term for entry in entries if entry.kind == "occupation"]
-    occupations = [word for word in occupations if not word.endswith("s") or word.endswith("ss")]
     if isinstance(source, str) and group_key(source) in BUILT_IN:
-        name = group_key(source)
-        frame = pd.read_csv(io.StringIO(builtin_text(f"vectors_{name}.csv")), dtype="str")
-        kinds = ("clear",) if name == "gender" else ("clear", "ambiguous")
-        terms = [entry.term for entry in entries if entry.attribute == name and entry.kind in kinds]
-        return _from_rows(name, frame, name, occupations, terms, frozenset({"equalize", "protect"}))
+        return _built_in(group_key(source))
     if isinstance(source, str | os.PathLike) and not Path(source).exists():
         raise InputError(
             f"{os.fspath(source)!r} is no attribute and no file.", f"Give {', '.join(BUILT_IN)} or a table."
@@ -70,16 +82,14 @@ def _read(source: TableSource, encoding: str | None) -> Attribute:
     if broken := table.skipped.get("more cells than the header"):
         raise InputError(f"Line {broken[0]} of {table.name} has more cells than the header.", "Give a word a group.")
     name = table.path.name.split(".")[0] if table.path else "attribute"
-    return _from_rows(name, table.frame, table.name, occupations, [], frozenset({"protect"}))
+    return _from_rows(name, table.frame, table.name, [], frozenset({"protect"}))
 
 
-def _from_rows(
-    name: str, frame: pd.DataFrame, source: str, occupations: list[str], terms: list[str], lenient: frozenset[str]
-) -> Attribute:
+def _from_rows(name: str, frame: pd.DataFrame, source: str, terms: list[str], lenient: frozenset[str]) -> Attribute:
     use_column = find_column(frame.columns, "use")
     groups = [column for column in frame if column != use_column]
     rows: dict[str, list[list[str]]] = {use: [] for use in _USES}
-    for line, row in frame.astype("str").fillna("").iterrows():
+    for line, row in zip(frame.index, frame.astype("str").fillna("").to_dict("records"), strict=True):
         use = (group_key(row[use_column]) if use_column else "").replace("equalise", "equalize") or "define"
         cells = [tidy(row[group]) for group in groups]
         if use not in _USES:
@@ -95,7 +105,7 @@ def _from_rows(
 
     protect = [*terms, *(word for use in ("define", "equalize", "protect") for row in rows[use] for word in words(row))]
     protect = [word for word in dict.fromkeys(protect) if word not in ("Mary", "John") or name != "gender"]
-    neutral = [word for row in rows["neutral"] for word in words(row)] or occupations
+    neutral = [word for row in rows["neutral"] for word in words(row)] or _singular_occupations()
     return Attribute(
         name,
         groups,

@@ -9,7 +9,7 @@ from rbcore.errors import InputError, require_range
 from rbcore.report.report import Draft, Report
 from rbcore.wording import command_line, counted, listed, option_words
 from rbtext.checks.vector_bias import Examined
-from rbtext.checks.vector_report import check_vectors, check_words
+from rbtext.checks.vector_report import check_file, check_missing, check_vectors
 from rbtext.extract.stages import Stages, examined_rows, excerpt
 from rbtext.extract.vocabulary import Vocabulary
 from rbtext.files.attributes import BUILT_IN, AttributeSource, read_attributes
@@ -78,7 +78,8 @@ def audit_vectors(
         *option_words({"attribute": sources}),
     )
     check_vectors(draft, stages, examined, seed, fix if original is None else None)
-    check_words(draft, file, stages.before.missing, {})
+    check_file(draft, file, {})
+    check_missing(draft, stages.before.missing)
     names = [each.attribute.name for each in examined]
     return draft.finish(
         f"Vector audit: {Path(name).name}" if name else "Vector audit",

@@ -14,7 +14,7 @@ from rbcore.report.content import Finding
 from rbcore.report.report import Draft, Report
 from rbcore.wording import counted, listed
 from rbtext.checks.vector_bias import Examined
-from rbtext.checks.vector_report import check_vectors, check_words
+from rbtext.checks.vector_report import check_file, check_missing, check_vectors
 from rbtext.extract.stages import Stages, examined_rows, excerpt
 from rbtext.extract.vocabulary import Vocabulary
 from rbtext.files.attributes import Attribute, AttributeSource, read_attributes
@@ -99,17 +99,20 @@ def debias_file(
         )
     draft.findings.append(Finding("debias", "info", done))
 
+    layout, size = format_for(output, file.format), len(file.words)
+    renamed = write_vectors(output, [str(word) for word in file.words], file.matrix, layout, workers)
+    if save_projection:
+        fitted.save(save_projection)
+    check_file(draft, file, renamed)
+    stages, missing = Stages(before, excerpt(whole.vectors, rows)), whole.missing
+    del file, whole  # the checks need only the excerpts, and memory of their own
+
     examined = [
         Examined(each, subspace, np.flatnonzero(np.isin(rows, kept)))
         for each, subspace, kept in zip(attributes, subspaces, own, strict=True)
     ]
-    check_vectors(draft, Stages(before, excerpt(whole.vectors, rows)), examined, seed, None)
-    renamed = write_vectors(
-        output, [str(word) for word in file.words], file.matrix, format_for(output, file.format), workers
-    )
-    if save_projection:
-        fitted.save(save_projection)
-    check_words(draft, file, whole.missing | before.missing, renamed)
+    check_vectors(draft, stages, examined, seed, None)
+    check_missing(draft, missing | before.missing)
     settings = {
         "method": "projection" if saved else method,
         "attributes": [each.name for each in attributes],
@@ -118,7 +121,7 @@ def debias_file(
         "keep_lengths": keep_lengths,
         "seed": seed,
     }
-    summary = f"Wrote {counted(len(file.words), 'vector')} to {output}, as {format_for(output, file.format)}."
+    summary = f"Wrote {counted(size, 'vector')} to {output}, as {layout}."
     lead = ["debias", *(f"direct_bias[{each.name}]" for each in attributes), "utility", "leftovers"]
     return draft.finish(f"Debiased vectors: {output.name}", summary, settings, [*inputs, output, save_projection], lead)
 

@@ -1,6 +1,7 @@
 """What debiasing leaves behind: the tests of Gonen and Goldberg (2019)."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 FEWEST_WORDS = 1000
 _CLUSTERED, _CLASSIFIED, _TRAINED_SHARE = 500, 2500, 0.2
@@ -31,7 +32,8 @@ def leftovers(vectors: np.ndarray, bias: np.ndarray, probes: np.ndarray, seed: i
         return vectors[order[rows]], rows < 0
 
     points, sides = extremes(_CLUSTERED)
-    agreement = np.mean(KMeans(2, n_init=5, random_state=seed).fit_predict(points) == sides)
+    with threadpool_limits(1):  # its OpenMP threads would fight those of BLAS
+        agreement = np.mean(KMeans(2, n_init=5, random_state=seed).fit_predict(points) == sides)
     points, sides = extremes(_CLASSIFIED)
     split = max(100, int(len(points) * _TRAINED_SHARE))
     linear = LinearSVC(random_state=seed).fit(points[:split], sides[:split])

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 _RESAMPLES = 500
-_BLOCK = 64
+_BLOCK = 2048
 
 
 def rank_correlations(ratings: np.ndarray, similarities: np.ndarray, seed: int) -> np.ndarray:
@@ -17,15 +17,18 @@ def rank_correlations(ratings: np.ndarray, similarities: np.ndarray, seed: int) 
 
 def solved_analogies(vectors: np.ndarray, questions: np.ndarray) -> np.ndarray:
     """For each row a, b, c, d of `questions`: is d the nearest of the unit `vectors` to b - a + c, those aside?"""
-    asked, places = np.unique(questions[:, :3], return_inverse=True)
-    similarity, places = vectors[asked] @ vectors.T, places.reshape(-1, 3)
-    answers = np.empty(len(questions), int)
+    solved = np.empty(len(questions), bool)
     for start in range(0, len(questions), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        scores = similarity[places[block, 1]] - similarity[places[block, 0]] + similarity[places[block, 2]]
-        np.put_along_axis(scores, questions[block, :3], -np.inf, axis=1)
-        answers[block] = scores.argmax(axis=1)
-    return answers == questions[:, 3]
+        block = questions[start : start + _BLOCK]
+        asked, places = np.unique(block[:, :3], return_inverse=True)
+        similarity, last = vectors[asked] @ vectors.T, None
+        for number, (a, b, c) in enumerate(places.reshape(-1, 3).tolist()):
+            if (a, b) != last:  # the sets ask about one pair many times running
+                offset, last = similarity[b] - similarity[a], (a, b)
+            scores = offset + similarity[c]
+            scores[block[number, :3]] = -np.inf
+            solved[start + number] = scores.argmax() == block[number, 3]
+    return solved
 
 
 def mean_resamples(outcomes: np.ndarray, seed: int) -> np.ndarray:

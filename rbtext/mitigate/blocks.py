@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from gensim.models import KeyedVectors
+from scipy.linalg import get_blas_funcs
 
 from rbcore.errors import InputError
 from rbcore.parallel import worker_count
@@ -43,7 +44,8 @@ def by_blocks(edit: Callable[[np.ndarray], None], matrix: np.ndarray, workers: i
 def remove_subspace(rows: np.ndarray, basis: np.ndarray, keep_lengths: bool) -> None:
     """In place, then scale to length 1 or to the old length. A row that lay in the subspace becomes zero."""
     along = rows @ basis.T
-    rows -= along * basis if len(basis) == 1 else along @ basis
+    # BLAS subtracts in place where it can, which spares a temporary; then the assignment is free.
+    rows[:] = get_blas_funcs("gemm", [rows])(-1, basis.T, along.T, 1, rows.T, overwrite_c=True).T
     left = np.vecdot(rows, rows)
     before = left + np.vecdot(along, along)
     scale = np.divide(before if keep_lengths else 1, left, out=np.zeros_like(left), where=left > _VANISHED**2 * before)
