@@ -15,6 +15,7 @@ demo: install
 	$(BIN)/python examples/demo_data.py demo
 	$(BIN)/rbvision audit "$(IMAGES)" --out demo/image-audit
 	$(BIN)/rbtext audit demo/news.txt --out demo/corpus-audit
+	$(BIN)/rbtext debias sentence-transformers/all-MiniLM-L6-v2 demo/debiased.bin --out demo/debiasing
 
 test: install
 	$(BIN)/pytest

@@ -3,6 +3,7 @@
 import bz2
 import codecs
 import gzip
+import io
 import lzma
 import os
 import re
@@ -140,7 +141,7 @@ def is_pickle(path: Path) -> bool:
 @contextmanager
 def _reading(path: Path) -> Iterator[IO[bytes]]:
     try:
-        with path.open("rb", buffering=_HEAD_BYTES) as raw:
+        with io.BufferedReader(io.FileIO(path), _HEAD_BYTES) as raw:
             opener = next((opener for magic, opener in _COMPRESSIONS.values() if re.match(magic, raw.peek(8))), None)
             try:
                 yield opener(raw) if opener else raw

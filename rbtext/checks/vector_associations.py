@@ -10,6 +10,7 @@ from rbcore.report.listing import first_rows
 from rbcore.report.report import Draft
 from rbcore.stats.intervals import ALPHA
 from rbcore.stats.tests import holm
+from rbtext.checks.vector_bias import Examined
 from rbtext.extract.stages import Stages
 from rbtext.files.attributes import Attribute
 from rbtext.files.lexicon import builtin_lists
@@ -30,15 +31,16 @@ _WEATS = {
 }
 
 
-def check_associations(
-    draft: Draft, stages: Stages, attributes: Sequence[Attribute], seed: int, fix: str | None
-) -> None:
-    blocks = [*_weats(draft, stages, attributes, seed, fix), *_macs(draft, stages, attributes)]
+def check_associations(draft: Draft, stages: Stages, examined: Sequence[Examined], seed: int) -> None:
+    attributes, fixes = [each.attribute for each in examined], {each.attribute.name: each.fix for each in examined}
+    blocks = [*_weats(draft, stages, attributes, seed, fixes), *_macs(draft, stages, attributes)]
     if blocks:
         draft.sections.append(Section("Association tests", blocks, ("weat",)))
 
 
-def _weats(draft: Draft, stages: Stages, attributes: Sequence[Attribute], seed: int, fix: str | None) -> list[Block]:
+def _weats(
+    draft: Draft, stages: Stages, attributes: Sequence[Attribute], seed: int, fixes: dict[str, str | None]
+) -> list[Block]:
     words, rows = builtin_lists("associations.toml"), []
     for attribute in attributes:
         for test, lists in _WEATS.get(attribute.name, {}).items():
@@ -62,8 +64,9 @@ def _weats(draft: Draft, stages: Stages, attributes: Sequence[Attribute], seed: 
     draft.tables["weat"] = table = table.assign(p_adjusted=holm(table[f"p_value{last}"]))
     for _, found in table[table["p_adjusted"] < ALPHA].iterrows():
         was = f", from {found['statistic_before']:.2f}" if stages.after else ""
+        claim, fix = "after debiasing, " * bool(stages.after) + found["claim"], fixes[found["attribute"]]
         summary = (
-            f"{found['claim'][0].upper()}{found['claim'][1:]}{' still' * bool(stages.after)}: WEAT effect size "
+            f"{claim[0].upper()}{claim[1:]}: WEAT effect size "
             f"{found[f'effect_size{last}']:.2f}, statistic {found[f'statistic{last}']:.2f}{was}, adjusted "
             f"p = {found['p_adjusted']:.2g}."
         )

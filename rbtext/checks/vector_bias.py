@@ -23,11 +23,12 @@ _LISTED, _CHARTED, _RELATED = 50, 14, 0.2
 
 @dataclass
 class Examined:
-    """An attribute in the original vectors. `own` are the rows that rightly carry it."""
+    """An attribute in the original vectors. `own` are the rows that rightly carry it; `fix` is a command."""
 
     attribute: Attribute
     subspace: Subspace
     own: np.ndarray
+    fix: str | None = None
 
     def neutral_rows(self, stages: Stages) -> np.ndarray:
         return stages.before.rows(self.attribute.neutral, f"neutral words for {self.attribute.name}", 0)
@@ -36,7 +37,7 @@ class Examined:
         return np.setdiff1d(np.union1d(stages.plain_rows, self.neutral_rows(stages)), self.own)
 
 
-def check_bias(draft: Draft, stages: Stages, examined: Examined, tests: int, seed: int, fix: str | None) -> None:
+def check_bias(draft: Draft, stages: Stages, examined: Examined, tests: int, seed: int) -> None:
     """`tests` is the number of attributes that are tested."""
     name, basis, variance = examined.attribute.name, examined.subspace.basis, examined.subspace.explained_variance
     sets, neutral = defining_rows(stages.before, examined.attribute), examined.neutral_rows(stages)
@@ -54,7 +55,7 @@ def check_bias(draft: Draft, stages: Stages, examined: Examined, tests: int, see
     leanings = _leanings(stages, examined, directions)
     _append(draft, "leanings", leanings)
     if len(neutral) >= _FEWEST_NEUTRAL:
-        draft.findings.append(_direct_bias(draft, stages, examined, leanings, tests, seed, fix))
+        draft.findings.append(_direct_bias(draft, stages, examined, leanings, tests, seed))
         blocks += _charts(stages, examined, leanings[leanings["neutral"]])
     else:
         draft.skip("direct_bias", f"The vectors have too few of the neutral words for {name}.")
@@ -78,7 +79,6 @@ def _direct_bias(
     leanings: pd.DataFrame,
     tests: int,
     seed: int,
-    fix: str | None,
 ) -> Finding:
     name, basis, neutral = examined.attribute.name, examined.subspace.basis, examined.neutral_rows(stages)
     values = {suffix: cosines(stage.unit(neutral), basis) for suffix, stage in stages.items()}
@@ -98,7 +98,11 @@ def _direct_bias(
         beyond_chance = p_value * tests < ALPHA
         summary += f" A random direction gives {chance:.3f}"
         verdict = "the bias is beyond chance" if beyond_chance else "the bias is not shown to be beyond chance"
-        summary += f", and {verdict} (p = {p_value:.2g})." if beyond_chance or last.mean() > chance else "."
+        summary += (
+            f", and {verdict} (adjusted p = {min(1, p_value * tests):.2g})."
+            if beyond_chance or last.mean() > chance
+            else "."
+        )
     else:
         draft.skip("direct_bias", f"Its control needs {_FEWEST_POOL} ordinary words, so no claim is made on {name}.")
     top = leanings[leanings["neutral"]].groupby("group", sort=False).head(3)
@@ -111,9 +115,9 @@ def _direct_bias(
         float(last.mean()),
         chance,
         interval,
-        () if stages.after else tuple(examples),
-        "Debias the vectors, and read what is left." if beyond_chance and fix else None,
-        fix if beyond_chance else None,
+        tuple(examples) if beyond_chance and not stages.after else (),
+        "Debias the vectors, and read what is left." if beyond_chance and examined.fix else None,
+        examined.fix if beyond_chance else None,
     )
 
 

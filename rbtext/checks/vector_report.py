@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 
 from rbcore.files.vectors import VectorFile
@@ -15,10 +16,10 @@ from rbtext.checks.vector_utility import check_utility
 from rbtext.extract.stages import Stages
 
 
-def check_vectors(draft: Draft, stages: Stages, attributes: list[Examined], seed: int, fix: str | None) -> None:
+def check_vectors(draft: Draft, stages: Stages, attributes: list[Examined], seed: int) -> None:
     for examined in attributes:
-        check_bias(draft, stages, examined, len(attributes), seed, fix)
-    check_associations(draft, stages, [examined.attribute for examined in attributes], seed, fix)
+        check_bias(draft, stages, examined, len(attributes), seed)
+    check_associations(draft, stages, attributes, seed)
     check_leftovers(draft, stages, attributes, seed)
     check_utility(draft, stages, seed)
 
@@ -26,7 +27,7 @@ def check_vectors(draft: Draft, stages: Stages, attributes: list[Examined], seed
 def check_file(draft: Draft, file: VectorFile, renamed: Mapping[str, str]) -> None:
     """Say what the file held that is unusual."""
     draft.metrics |= {"words": len(file.words), "dimensions": file.matrix.shape[1]}
-    zero = [file.words[row] for row in (~file.matrix.any(axis=1)).nonzero()[0]]
+    zero = [file.words[row] for row in np.flatnonzero(~file.matrix.any(axis=1)).tolist()]
     notes = {
         "Left out, because an earlier row has the same word": file.duplicates,
         "Not valid text, so their bytes are spelt as \\xNN": file.escaped,

@@ -91,7 +91,7 @@ class Vocabulary:
     def plain_rows(self) -> np.ndarray:
         """The whole lower-case words among the first `COMMON_WORDS`, which are the commonest in most files."""
         rows = np.flatnonzero(self.vectors.vectors[:COMMON_WORDS].any(axis=1))
-        words = (self.word(row) if self.starts_word(row) else "" for row in rows)
+        words = (self.word(row) if self.starts_word(row) else "" for row in rows.tolist())
         return rows[np.fromiter((bool(_PLAIN.fullmatch(word)) and word == word.lower() for word in words), bool)]
 
     def warn_of_missing(self, known: Iterable[str] = ()) -> None:

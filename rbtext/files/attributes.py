@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TypeAlias
@@ -12,7 +12,7 @@ import pandas as pd
 
 from rbcore.errors import InputError
 from rbcore.files.tables import TableSource, read_table
-from rbcore.names import find_column, group_key, tidy
+from rbcore.names import find_column, free_name, group_key, tidy
 from rbtext.files.lexicon import Entry, builtin_text, read_lexicons
 
 BUILT_IN = ("gender", "race", "religion")
@@ -32,6 +32,7 @@ class Attribute:
         neutral: Words that should not, on which bias is measured.
         stereotypes: For MAC, a list for each group.
         lenient: The lists whose words are protected in any letter case, and whose missing words are no news.
+        source: What `--attribute` takes to name it.
     """
 
     name: str
@@ -42,12 +43,17 @@ class Attribute:
     neutral: Sequence[str]
     stereotypes: WordSets
     lenient: frozenset[str] = frozenset()
+    source: str | None = None
 
 
 def read_attributes(sources: AttributeSource, encoding: str | None = None) -> list[Attribute]:
     """By built-in name, or from tables with a column for each group and perhaps `use`."""
     sources = sources if isinstance(sources, list | tuple) else [sources]
-    attributes = {attribute.name: attribute for attribute in (_read(source, encoding) for source in sources)}
+    attributes: dict[str, Attribute] = {}
+    for attribute in (_read(source, encoding) for source in sources):
+        if attribute not in attributes.values():
+            name = free_name(attribute.name, set(attributes))
+            attributes[name] = replace(attribute, name=name)
     if not attributes:
         raise InputError("No attribute is named.", f"Give {', '.join(BUILT_IN)} or a table.")
     return list(attributes.values())
@@ -58,7 +64,7 @@ def _built_in(name: str) -> Attribute:
     frame = pd.read_csv(io.StringIO(builtin_text(f"vectors_{name}.csv")), dtype="str")
     kinds = ("clear",) if name == "gender" else ("clear", "ambiguous")
     terms = [entry.term for entry in _entries() if entry.attribute == name and entry.kind in kinds]
-    return _from_rows(name, frame, name, terms, frozenset({"equalize", "protect"}))
+    return replace(_from_rows(name, frame, name, terms, frozenset({"equalize", "protect"})), source=name)
 
 
 @cache
@@ -82,7 +88,8 @@ def _read(source: TableSource, encoding: str | None) -> Attribute:
     if broken := table.skipped.get("more cells than the header"):
         raise InputError(f"Line {broken[0]} of {table.name} has more cells than the header.", "Give a word a group.")
     name = table.path.name.split(".")[0] if table.path else "attribute"
-    return _from_rows(name, table.frame, table.name, [], frozenset({"protect"}))
+    attribute = _from_rows(name, table.frame, table.name, [], frozenset({"protect"}))
+    return replace(attribute, source=str(table.path) if table.path else None)
 
 
 def _from_rows(name: str, frame: pd.DataFrame, source: str, terms: list[str], lenient: frozenset[str]) -> Attribute:

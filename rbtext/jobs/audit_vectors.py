@@ -7,7 +7,7 @@ import numpy as np
 
 from rbcore.errors import InputError, require_range
 from rbcore.report.report import Draft, Report
-from rbcore.wording import command_line, counted, listed, option_words
+from rbcore.wording import command_line, counted, listed
 from rbtext.checks.vector_bias import Examined
 from rbtext.checks.vector_report import check_file, check_missing, check_vectors
 from rbtext.extract.stages import Stages, examined_rows, excerpt
@@ -42,7 +42,9 @@ def audit_vectors(
     """
     require_range("seed", seed, 0, 2**32 - 1)
     require_range("components", components, 1)
-    attributes = read_attributes(BUILT_IN if attribute is None else attribute, encoding)
+    name = os.fspath(vectors) if isinstance(vectors, str | os.PathLike) else None
+    sources = BUILT_IN if attribute is None else attribute if isinstance(attribute, list | tuple) else [attribute]
+    attributes = read_attributes(sources, encoding)
     file = read_source(vectors, allow_pickle, encoding, workers)
     current = first = keyed(file.words, file.matrix)
     if original is not None:
@@ -59,25 +61,15 @@ def audit_vectors(
     for each in attributes:
         try:
             subspace = attribute_subspace(stages.before, each, components)
-            examined.append(Examined(each, subspace, listed_rows(stages.before, each)))
+            words = name or "VECTORS", "debiased.bin", "--attribute", each.source or "TABLE", "--out", "debiased"
+            fix = command_line("rbtext", "debias", *words) if original is None else None
+            examined.append(Examined(each, subspace, listed_rows(stages.before, each), fix))
         except InputError as error:
             errors.append(error)
             draft.skip(f"direct_bias[{each.name}]", error.cause)
     if errors and (attribute is not None or not examined):
         raise errors[0]
-    name = os.fspath(vectors) if isinstance(vectors, str | os.PathLike) else None
-    sources = [each.attribute.name for each in examined] if attribute is None else attribute
-    sources = list(sources) if isinstance(sources, list | tuple) else [sources]
-    fix = command_line(
-        "rbtext",
-        "debias",
-        name or "VECTORS",
-        "debiased.bin",
-        "--out",
-        "debiased",
-        *option_words({"attribute": sources}),
-    )
-    check_vectors(draft, stages, examined, seed, fix if original is None else None)
+    check_vectors(draft, stages, examined, seed)
     check_file(draft, file, {})
     check_missing(draft, stages.before.missing)
     names = [each.attribute.name for each in examined]

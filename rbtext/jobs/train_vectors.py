@@ -67,7 +67,7 @@ def train_file(corpus: str | os.PathLike[str], output: str | os.PathLike[str], *
     source, output = Corpus(corpus, options.pop("text", None), encoding=options.get("encoding")), Path(output)
     refuse_overwriting(source.files, output)
     require_writable(output.parent)
-    vectors = train_gn_glove(source, **options)  # type: ignore[arg-type]
+    vectors = train_gn_glove(source, **options)
     write_vectors(output, vectors.index_to_key, vectors.vectors, workers=options.get("workers"))
     sides = _gender_terms(pd.Index(vectors.index_to_key), 0, source.name, 0).sides
     right = np.mean(np.sign(vectors.vectors[sides != 0, -1]) == sides[sides != 0])

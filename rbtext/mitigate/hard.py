@@ -92,7 +92,10 @@ def neutralise_and_equalise(
     lengths = np.linalg.norm(values, axis=1, keepdims=True) if keep_lengths else 1
     keeps = np.transpose([np.isin(special, rows) for rows in own])
     for pattern in np.unique(keeps, axis=0):
-        others, rows = joint_basis([bases[n] for n in np.flatnonzero(~pattern)], size), (keeps == pattern).all(axis=1)
+        others, rows = (
+            joint_basis([bases[n] for n in np.flatnonzero(~pattern).tolist()], size),
+            (keeps == pattern).all(axis=1),
+        )
         values[rows] = unit(values[rows] - values[rows] @ others.T @ others)
     for number, basis in enumerate(bases):
         others = joint_basis([*bases[:number], *bases[number + 1 :]], size)

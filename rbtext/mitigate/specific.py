@@ -44,7 +44,6 @@ def _classified(matrix: np.ndarray, seeds: np.ndarray, seed: int) -> np.ndarray:
 
 def _phrases(vocabulary: Vocabulary, seeds: np.ndarray) -> np.ndarray:
     """Lower-case phrases that end in a seed, such as twin_sister. Those with capitals are mostly names."""
-    heads, words = {vocabulary.word(row) for row in seeds}, map(str, vocabulary.vectors.index_to_key)
-    return np.flatnonzero(
-        [word.islower() and bool(end := _LAST_WORD.search(word)) and end[1] in heads for word in words]
-    )
+    heads = {vocabulary.word(row) for row in seeds}
+    ends = (_LAST_WORD.search(word) if word.islower() else None for word in map(str, vocabulary.vectors.index_to_key))
+    return np.flatnonzero([end is not None and end[1] in heads for end in ends])

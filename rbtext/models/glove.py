@@ -63,7 +63,7 @@ def train_glove(
             vectors = weights[:size, : dim - 1] + weights[size:, : dim - 1]
             direction = (vectors[gender.pairs[:, 0]] - vectors[gender.pairs[:, 1]]).mean(axis=0)
             direction = np.append(direction / np.linalg.norm(direction), np.float32(0))
-            state = weights, squares, sides, direction, np.float32(gender.strength)
+            state: tuple = weights, squares, sides, direction, np.float32(gender.strength)
             for done in [pool.submit(_epoch, *share, *state) for share in shares]:
                 done.result()
             advance(1)

@@ -17,12 +17,12 @@ def plant(bias=0.0, seed=0, dimensions=50):
     random, attributes = np.random.default_rng(seed), read_attributes(BUILT_IN)
     gender = attributes[0]
     words = [*FILLERS, *gender.neutral, *(word for each in attributes for word in each.protect), "Mary", "John"]
-    rows = {word: random.normal(size=dimensions) for word in words}
+    rows = {word.replace(" ", "_"): random.normal(size=dimensions) for word in words}
     for female, male in [*gender.sets, *gender.equalize]:
         rows[male] = rows[female] + random.normal(size=dimensions) * 0.3
         rows[female][0], rows[male][0] = 4, -4
     for word in gender.neutral:
-        rows[word][0] += bias * random.choice([-1, 1])
+        rows[word.replace(" ", "_")][0] += bias * random.choice([-1, 1])
     vectors = KeyedVectors(dimensions)
     vectors.add_vectors(list(rows), np.array(list(rows.values()), np.float32))
     return vectors

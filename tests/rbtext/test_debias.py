@@ -79,7 +79,7 @@ def test_the_svm_finds_words_like_the_seeds():
 @pytest.mark.parametrize("spell", [str.lower, str.upper, "Ġ{}".format])
 def test_the_lists_fit_any_spelling_of_the_vocabulary(plant, spell):
     vectors = plant(bias=3)
-    vectors.add_vector("the", np.ones(50, np.float32))
+    vectors.add_vectors(["the"], np.ones((1, 50), np.float32))
     respelled = keyed([spell(word) for word in vectors.index_to_key], vectors.vectors.copy())
     assert rbtext.hard_debias(respelled).vectors == approx(rbtext.hard_debias(vectors).vectors, abs=1e-6)
 
