@@ -1,6 +1,6 @@
 """The checks that every report on word vectors has."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ def check_vectors(draft: Draft, stages: Stages, attributes: list[Examined], seed
     check_utility(draft, stages, seed)
 
 
-def check_file(draft: Draft, file: VectorFile, renamed: Mapping[str, str]) -> None:
+def check_file(draft: Draft, file: VectorFile, renamed: Iterable[str] = (), spaced: Iterable[str] = ()) -> None:
     """Say what the file held that is unusual."""
     draft.metrics |= {"words": len(file.words), "dimensions": file.matrix.shape[1]}
     zero = [file.words[row] for row in np.flatnonzero(~file.matrix.any(axis=1)).tolist()]
@@ -32,6 +32,7 @@ def check_file(draft: Draft, file: VectorFile, renamed: Mapping[str, str]) -> No
         "Left out, because an earlier row has the same word": file.duplicates,
         "Not valid text, so their bytes are spelt as \\xNN": file.escaped,
         "Written with _ for white space, which the format cannot hold": list(renamed),
+        "Written with their spaces, which gensim cannot read; a .bin output has _ instead": list(spaced),
         "Zero vectors, which stay zero": zero,
     }
     for note, words in notes.items():

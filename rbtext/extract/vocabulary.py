@@ -11,7 +11,7 @@ from gensim.models import KeyedVectors
 from rbcore.errors import InputError
 from rbcore.wording import listed
 from rbtext.files.attributes import WordSets
-from rbtext.files.vectors import require_vectors
+from rbtext.files.vectors import require_finite, require_vectors
 
 COMMON_WORDS = 50_000
 _PLAIN = re.compile(r"[^\W\d_][^\W_]{1,18}")
@@ -72,7 +72,10 @@ class Vocabulary:
         return whole
 
     def unit(self, rows: np.ndarray | Sequence[int]) -> np.ndarray:
-        return unit(self.vectors.vectors[rows].astype(float))
+        values = self.vectors.vectors[rows].astype(float)
+        if not np.isfinite(values).all():
+            require_finite(self.vectors.index_to_key, self.vectors.vectors)
+        return unit(values)
 
     @cached_property
     def unit_rows(self) -> np.ndarray:

@@ -94,7 +94,7 @@ def _read(source: TableSource, encoding: str | None) -> Attribute:
 
 def _from_rows(name: str, frame: pd.DataFrame, source: str, terms: list[str], lenient: frozenset[str]) -> Attribute:
     use_column = find_column(frame.columns, "use")
-    groups = [column for column in frame if column != use_column]
+    groups = [column for column in frame if column != use_column and frame[column].notna().any()]
     rows: dict[str, list[list[str]]] = {use: [] for use in _USES}
     for line, row in zip(frame.index, frame.astype("str").fillna("").to_dict("records"), strict=True):
         use = (group_key(row[use_column]) if use_column else "").replace("equalise", "equalize") or "define"

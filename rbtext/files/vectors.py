@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -11,8 +12,9 @@ import numpy as np
 from gensim.models import KeyedVectors
 
 from rbcore.errors import InputError, first_line
-from rbcore.files.vectors import TEXT, VectorFile, is_pickle, read_vectors
+from rbcore.files.vectors import BINARY, TEXT, VectorFile, is_pickle, read_vectors
 from rbcore.pretrained import find_checkpoint
+from rbcore.wording import listed
 
 VectorSource: TypeAlias = str | os.PathLike[str] | KeyedVectors
 
@@ -39,7 +41,7 @@ def load_vectors(
 def read_source(source: VectorSource, allow_pickle: bool, encoding: str | None, workers: int | None) -> VectorFile:
     """`KeyedVectors` share their memory with the result."""
     if not isinstance(source, str | os.PathLike):
-        return VectorFile(require_vectors(source).index_to_key, source.vectors, TEXT)
+        return _in_memory(require_vectors(source), TEXT)
     name, path = os.fspath(source), Path(source)
     if path.is_dir() or (not path.exists() and not _GENSIM_NAME.fullmatch(name) and _is_hub_name(name)):
         return _model_embeddings(name)
@@ -53,8 +55,14 @@ def read_source(source: VectorSource, allow_pickle: bool, encoding: str | None, 
         loaded = KeyedVectors.load(str(path))
     except Exception as error:  # unpickling raises whatever the pickle's classes do
         raise InputError(f"gensim cannot open {path}: {first_line(error)}.", "Save it as word2vec.") from error
-    vectors = require_vectors(loaded)
-    return VectorFile([str(word) for word in vectors.index_to_key], vectors.vectors.astype(np.float32, copy=False))
+    file = _in_memory(require_vectors(loaded), BINARY)
+    return VectorFile([str(word) for word in file.words], file.matrix.astype(np.float32, copy=False))
+
+
+def require_finite(words: Sequence[object], matrix: np.ndarray) -> None:
+    if len(broken := np.flatnonzero(~np.isfinite(matrix.sum(axis=-1, dtype=float)))):
+        names = listed(repr(words[row]) for row in broken.tolist())
+        raise InputError(f"The vectors of {names} hold numbers that are not finite.", "Remove them, or set them to 0.")
 
 
 def require_vectors(vectors: object) -> KeyedVectors:
@@ -71,6 +79,12 @@ def keyed(words: list[str], matrix: np.ndarray) -> KeyedVectors:
     vectors.vectors, vectors.next_index = matrix, len(words)
     vectors.expandos["count"] = np.arange(len(words), 0, -1)  # gensim saves in the order of these
     return vectors
+
+
+def _in_memory(vectors: KeyedVectors, format: str) -> VectorFile:
+    size = len(vectors.key_to_index)  # gensim may have allotted more rows than it has filled
+    require_finite(vectors.index_to_key, vectors.vectors[:size])
+    return VectorFile(vectors.index_to_key[:size], vectors.vectors[:size], format)
 
 
 def _is_hub_name(name: str) -> bool:

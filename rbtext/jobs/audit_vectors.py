@@ -70,7 +70,7 @@ def audit_vectors(
     if errors and (attribute is not None or not examined):
         raise errors[0]
     check_vectors(draft, stages, examined, seed)
-    check_file(draft, file, {})
+    check_file(draft, file)
     check_missing(draft, stages.before.missing)
     names = [each.attribute.name for each in examined]
     return draft.finish(

@@ -103,7 +103,7 @@ def debias_file(
     renamed = write_vectors(output, [str(word) for word in file.words], file.matrix, layout, workers)
     if save_projection:
         fitted.save(save_projection)
-    check_file(draft, file, renamed)
+    check_file(draft, file, renamed, (word for word in map(str, file.words) if " " in word and word not in renamed))
     stages, missing = Stages(before, excerpt(whole.vectors, rows)), whole.missing
     del file, whole  # the checks need only the excerpts, and memory of their own
 

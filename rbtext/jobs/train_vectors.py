@@ -57,6 +57,8 @@ def train_gn_glove(
     vocabulary, words, documents = _numbered_words(source, min_count)
     gender = _gender_terms(vocabulary, strength, source.name, min_count)
     counts = cooccurrences(words, documents, len(vocabulary), window)
+    if not counts.nnz:
+        raise InputError(f"{source.name} has no document with two words to learn from.", "Give running text.")
     with progress_bar("Training", epochs, not quiet) as advance:
         return keyed(
             vocabulary.tolist(), train_glove(counts, gender, dim, epochs, worker_count(workers), seed, advance)

@@ -8,6 +8,7 @@ from itertools import combinations
 import numpy as np
 from gensim.models import KeyedVectors
 
+from rbcore.errors import InputError
 from rbtext.extract.vocabulary import Vocabulary
 from rbtext.files.attributes import WordSets
 
@@ -78,6 +79,8 @@ def mac(vectors: KeyedVectors, targets: Sequence[str], stereotypes: WordSets) ->
 
 
 def mac_of(vocabulary: Vocabulary, targets: Sequence[str], stereotypes: WordSets, name: str) -> float:
+    if not len(stereotypes):
+        raise InputError("MAC has no stereotypes.", "Give a list of words for each group.")
     centres = [
         vocabulary.unit(vocabulary.rows(words, f"{name} stereotypes of group {number}")).mean(axis=0)
         for number, words in enumerate(stereotypes, 1)

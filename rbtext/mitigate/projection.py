@@ -14,6 +14,7 @@ from rbcore.errors import InputError, first_line, require_choice
 from rbcore.files.atomic import atomic_path
 from rbtext.extract.vocabulary import Vocabulary, unit
 from rbtext.files.attributes import Attribute, AttributeSource, read_attributes
+from rbtext.files.vectors import require_finite
 from rbtext.measure.subspace import attribute_subspace, defining_rows, joint_basis, principal_subspace
 from rbtext.mitigate.blocks import by_blocks, editable
 
@@ -105,6 +106,7 @@ def projection_of(
     if method != "leace":
         basis = joint_basis(bases, matrix.shape[1])
         return Projection(basis, basis, np.zeros(len(basis)))
+    require_finite(vocabulary.vectors.index_to_key, matrix)
     # The first set, such as she and he, is the axis that most published probes use.
     firsts = [vocabulary.unit(defining_rows(vocabulary, attribute)[0]) for attribute in attributes]
     bases += [principal_subspace([members], len(members) - 1).basis for members in firsts]

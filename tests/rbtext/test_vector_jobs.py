@@ -108,6 +108,15 @@ def test_unusual_rows_pass_through_and_are_reported(source, tmp_path):
     assert debiased.index_to_key[-5:] == ["new york", '"', "nan", "null", "<b>x</b>"]
     assert np.isfinite(debiased.vectors).all() and not debiased["null"].any()
     assert any("same word: 1 word, “she”" in finding.summary for finding in report.findings)
+    assert any("gensim cannot read" in finding.summary for finding in report.findings)
+
+
+def test_numbers_that_are_not_finite_are_refused(plant, tmp_path):
+    vectors = plant()
+    vectors.vectors[vectors.key_to_index["she"], 3] = np.nan
+    for job in (rbtext.hard_debias, rbtext.audit_vectors, lambda each: rbtext.debias_file(each, tmp_path / "out.bin")):
+        with pytest.raises(rbtext.InputError, match="'she' hold numbers that are not finite"):
+            job(vectors)
 
 
 def test_bad_input_gives_one_message_and_writes_nothing(source, tmp_path):
