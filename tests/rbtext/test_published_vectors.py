@@ -51,7 +51,7 @@ def test_hard_debiasing_with_the_built_in_lists(data, news, authors, subspace):
     assert min(debiased[["mother", "queen", "actress", "nun", "waitress", "widow"]] @ subspace.basis[0]) > 0.1
 
 
-def test_what_is_left(news, debiased, authors):
+def test_what_is_left(data, news, debiased, authors):
     specific = set(authors["gender_specific_full"]).union(*authors["equalize_pairs"], *authors["definitional_pairs"])
     words = [word for word in news.index_to_key if word not in specific]
     bias = unit(news[words]) @ (unit(news["he"]) - unit(news["she"]))
@@ -60,6 +60,7 @@ def test_what_is_left(news, debiased, authors):
     assert min(before["k_means"], before["linear"], before["rbf"]) > 0.995
     assert [hard["k_means"], hard["linear"], hard["rbf"]] == approx([0.90, 0.92, 0.94], abs=0.02)
     assert leace["linear"] <= 0.55 < 0.8 < leace["rbf"]
+    assert similarity(erased, data) == approx(0.6883, abs=0.01)
 
 
 def test_weat(data):
