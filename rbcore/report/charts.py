@@ -62,14 +62,15 @@ def _draw_curves(axes: Axes, chart: Curves) -> None:
 
 def _draw_points(axes: Axes, chart: Points) -> None:
     styles = zip(itertools.cycle(_COLOURS), itertools.cycle(_MARKERS))
+    size = 3.5 if sum(map(len, chart.series.values())) > len(_MARKERS) else 7
     for points, (colour, marker) in zip(chart.series.values(), styles, strict=False):
         x, y = np.array(points).reshape(-1, 2).T
-        axes.plot(x, y, marker, color=colour, markersize=3.5, markeredgewidth=0, alpha=0.75)
+        axes.plot(x, y, marker, color=colour, markersize=size, markeredgewidth=0, alpha=0.75)
     if chart.axes:
         axes.set(xlabel=chart.axes[0], ylabel=chart.axes[1])
     else:
         axes.set_axis_off()
-    _legend(axes, list(chart.series))
+    _legend(axes, list(chart.series), marker_scale=max(1, 5.6 / size))
 
 
 def _draw_matrix(axes: Axes, chart: Matrix) -> None:
@@ -90,7 +91,7 @@ def _draw_matrix(axes: Axes, chart: Matrix) -> None:
     axes.spines[:].set_visible(False)
 
 
-def _legend(axes: Axes, names: list[str]) -> None:
+def _legend(axes: Axes, names: list[str], marker_scale: float = 1) -> None:
     if len(names) > 1:
         labels = [chart_label(name, 20) for name in names]
-        axes.legend(axes.get_lines(), labels, loc="upper left", bbox_to_anchor=(1, 1), markerscale=1.6)
+        axes.legend(axes.get_lines(), labels, loc="upper left", bbox_to_anchor=(1, 1), markerscale=marker_scale)

@@ -47,8 +47,8 @@ class Report:
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write `report.html`, `report.json` and each table's CSV file into `folder`; return the HTML file's path.
 
-        An earlier report there is replaced. A file that was edited since, or that no report wrote, is renamed to
-        `NAME.kept-1.csv` first. An input of the job is never touched.
+        An earlier report of the same job is replaced. A file that was edited since, or that another job or no report
+        wrote, is renamed to `NAME.kept-1.csv` first. An input of the job is never touched.
         """
         from rbcore.report.storage import save_report
 

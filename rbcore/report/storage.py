@@ -1,5 +1,6 @@
 """A report's folder: report.json, report.html and one CSV file a table."""
 
+import csv
 import hashlib
 import itertools
 import os
@@ -11,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from rbcore.errors import InputError, first_line
 from rbcore.files.atomic import atomic_path, is_one_of, refuse_overwriting, require_writable
@@ -23,6 +26,8 @@ if TYPE_CHECKING:
 FORMAT = 1
 JSON_NAME, HTML_NAME = "report.json", "report.html"
 
+_LINE_END = "\r\n"  # with it, a cell that holds either half of it is quoted
+_NUMBERS_AT_ONCE = 2**20
 _DTYPES = {"b": "bool", "i": "int64", "u": "int64", "f": "float64"}
 
 
@@ -51,7 +56,7 @@ def save_report(report: "Report", folder: Path) -> Path:
         refuse_overwriting(report._inputs, path)
     page = report.to_html()
     folder.mkdir(parents=True, exist_ok=True)
-    earlier = unedited_files(folder)
+    earlier = unedited_files(folder, report.title)
     # Every file is written before any takes its place, and report.json takes its place last.
     with ExitStack() as outputs:
         json_path = outputs.enter_context(atomic_path(folder / JSON_NAME))
@@ -98,11 +103,16 @@ def load_fields(path: Path) -> dict[str, Any]:
     return {**plain, "tables": tables, "_sections": stored.sections}
 
 
-def unedited_files(folder: Path) -> set[Path]:
-    """The files of the report in `folder` that are still as it wrote them; none if it holds no report."""
+def unedited_files(folder: Path, title: str | None = None) -> set[Path]:
+    """The files of the report in `folder` that are still as it wrote them; none if it holds no report.
+
+    Given a `title`, only the same job's report counts: an audit must not clear away a run's trained vectors.
+    """
     try:
         stored = _read_json(folder / JSON_NAME)
     except (OSError, ValueError):
+        return set()
+    if title is not None and title.partition(":")[0] != stored.title.partition(":")[0]:
         return set()
     paths = {_csv_path(folder, name): table.sha256 for name, table in stored.tables.items()}
     unedited = {path for path, digest in paths.items() if path.is_file() and _sha256(path) == digest}
@@ -125,9 +135,25 @@ def _write_table(frame: pd.DataFrame, path: Path) -> _StoredTable:
     dtypes = {name: _DTYPES.get(dtype.kind, "str") for name, dtype in frame.dtypes.items()}
     safe = frame.assign(**{name: guard(frame[name].astype("str")) for name in frame if dtypes[name] == "str"})
     header = list(guard(pd.Series(list(frame.columns), dtype="str")))
-    # With this line end, a cell that holds either half of it is quoted.
-    safe.to_csv(path, index=False, header=header, lineterminator="\r\n")
+    if len(dtypes) > 1 and (frame.dtypes.iloc[1:] == np.float32).all() and len(frame):
+        _write_vectors(safe, header, path)
+    else:
+        safe.to_csv(path, index=False, header=header, lineterminator=_LINE_END)
     return _StoredTable(dtypes, _sha256(path))
+
+
+def _write_vectors(frame: pd.DataFrame, header: list[str], path: Path) -> None:
+    """A column of names and many of float32, which Arrow spells ten times as fast as pandas."""
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream, lineterminator=_LINE_END).writerow(header)
+        rows = max(1, _NUMBERS_AT_ONCE // frame.shape[1])
+        for start in range(0, len(frame), rows):
+            part = frame.iloc[start : start + rows]
+            names = part.iloc[:, 0].astype("str").fillna("")
+            names = names.mask(names.str.contains('[,"\r\n]'), '"' + names.str.replace('"', '""') + '"')
+            numbers = [pa.array(cells).cast(pa.string()).fill_null("") for _, cells in part.iloc[:, 1:].items()]
+            lines = pc.binary_join_element_wise(pa.array(names.tolist(), pa.string()), *numbers, ",")
+            stream.write(_LINE_END.join(lines.to_pylist()) + _LINE_END)
 
 
 def _read_table(path: Path, table: _StoredTable) -> pd.DataFrame:

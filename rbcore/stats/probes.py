@@ -1,0 +1,91 @@
+"""How well classifiers read a group from vectors, on rows that they were not trained on."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from rbcore.stats.auc import Estimate, weighted_auc
+
+PROBES = ("linear", "neighbours", "mlp", "forest")
+FEWEST_MEMBERS = 6
+MOST_ROWS = 6000
+MOST_GROUPS = 50
+
+_NEIGHBOURS = 15
+
+
+def probed_groups(codes: np.ndarray) -> np.ndarray:
+    """The groups that are large enough to be looked for, if the rest is too."""
+    counts = np.bincount(codes[codes >= 0])
+    # In a sample of the rows, too, they must be large enough.
+    enough = FEWEST_MEMBERS * max(1, counts.sum() / MOST_ROWS)
+    groups = np.flatnonzero((counts >= enough) & (counts.sum() - counts >= enough))
+    return np.sort(groups[np.argsort(-counts[groups], kind="stable")[:MOST_GROUPS]])
+
+
+def probe(
+    vectors: np.ndarray, codes: np.ndarray, rng: np.random.Generator, folds: int = 2, kinds: Sequence[str] = PROBES
+) -> dict[str, Estimate]:
+    """Each probe's AUC for a group against the rest, averaged by the groups' sizes: 0.5 is chance.
+
+    The rows are cut in halves. A fold trains on one and tests on the other, and every two folds cut them anew.
+    The error is that of one fold, since folds share their rows. Without any `probed_groups` the result is empty.
+
+    Args:
+        codes: Each row's group; a row with a code below 0 is left out.
+    """
+    groups = probed_groups(codes)
+    if not len(groups):
+        return {}
+    rows = np.flatnonzero(codes >= 0)
+    labels = np.where(np.isin(codes, groups), codes, codes.max() + 1)
+    results: dict[str, list[Estimate]] = {kind: [] for kind in kinds}
+    for fold in range(folds):
+        if fold % 2 == 0:
+            halves = _halves(rows, labels, rng)
+        train, test = halves[fold % 2], halves[1 - fold % 2]
+        known, unseen = vectors[train].astype(float), vectors[test].astype(float)
+        centre, spread = known.mean(axis=0), known.std(axis=0)
+        known, unseen = ((half - centre) / np.where(spread > 0, spread, 1) for half in (known, unseen))
+        for kind in kinds:
+            classifier = _classifier(kind, len(train), int(rng.integers(2**31)))
+            # Matrices this small are faster on one thread. An unfinished fit is still a probe.
+            with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=UserWarning):
+                chances = classifier.fit(known.astype(np.float32), labels[train]).predict_proba(
+                    unseen.astype(np.float32)
+                )
+            results[kind].append(weighted_auc(chances[:, np.isin(classifier.classes_, groups)], labels[test], groups))
+    return {kind: Estimate(*map(float, np.mean(estimates, axis=0))) for kind, estimates in results.items()}
+
+
+def shuffled(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The known codes in a random order: a control whose true AUC is 0.5."""
+    control = codes.copy()
+    control[codes >= 0] = rng.permutation(codes[codes >= 0])
+    return control
+
+
+def _halves(rows: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Two sets of at most `MOST_ROWS` rows in all, each with the groups' shares."""
+    rows = rng.permutation(rows)
+    rows = rows[np.argsort(labels[rows], kind="stable")]
+    rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_ROWS)).round().astype(int)]
+    # Shuffled again, or the nearest-neighbour probe would break ties by group.
+    return rng.permutation(rows[::2]), rng.permutation(rows[1::2])
+
+
+def _classifier(kind: str, rows: int, seed: int) -> Any:
+    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.neighbors import KNeighborsClassifier
+    from sklearn.neural_network import MLPClassifier
+
+    return {
+        "linear": LogisticRegression(max_iter=200),
+        "neighbours": KNeighborsClassifier(min(_NEIGHBOURS, max(1, rows // 3)), algorithm="brute"),
+        "mlp": MLPClassifier((64,), learning_rate_init=0.005, max_iter=100, random_state=seed),
+        "forest": RandomForestClassifier(50, random_state=seed),
+    }[kind]

@@ -1,0 +1,16 @@
+from .files.load import load_graph as load_graph
+from .jobs.audit import audit as audit
+from .jobs.compare import compare as compare
+from .jobs.embed import embed_and_evaluate as embed_and_evaluate
+from .jobs.repair import repair_file as repair_file
+from .measure.dyadic import dyadic_fairness as dyadic_fairness
+from .measure.mixing import attribute_assortativity as attribute_assortativity
+from .mitigate.fair_drop import fair_drop as fair_drop
+from .mitigate.transforms import FairDrop as FairDrop
+from .mitigate.transforms import TransportRepair as TransportRepair
+from .mitigate.transport import transport_repair as transport_repair
+from .models.embedding import Embedding as Embedding
+from .models.methods import embed as embed
+from .models.methods import random_walks as random_walks
+from .shared import InputError as InputError
+from .shared import Report as Report

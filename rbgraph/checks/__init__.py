@@ -1,0 +1,1 @@
+"""Each check words one measure's findings, tables and charts."""

@@ -1,0 +1,1 @@
+"""Turns node attributes into groups."""

@@ -1,0 +1,89 @@
+"""The one form that every graph takes inside the package: plain arrays, so that no job needs torch to read one."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from rbcore.errors import InputError
+from rbcore.files.table import Table
+from rbcore.report.content import Finding
+
+
+class Arcs(NamedTuple):
+    tails: np.ndarray
+    heads: np.ndarray
+    weights: np.ndarray | None
+
+
+@dataclass(eq=False)
+class Graph:
+    """Nodes are numbered in the input's order.
+
+    Attributes:
+        ids: Each node's id in the input.
+        tails, heads: The ends of each edge, as int32. An undirected edge is here once.
+        weights: Each edge's weight, above 0; None if the graph has none.
+        nodes: A row of attributes for each node.
+        features: A row of numbers for each node, dense or sparse.
+        notes: What reading it left out, merged or assumed.
+    """
+
+    ids: pd.Index
+    tails: np.ndarray
+    heads: np.ndarray
+    weights: np.ndarray | None = None
+    directed: bool = False
+    nodes: Table = field(default_factory=lambda: Table(pd.DataFrame()))
+    features: Any = None
+    name: str = "The graph"
+    notes: list[Finding] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        return len(self.ids)
+
+    def arcs(self) -> Arcs:
+        """An undirected edge gives two arcs, unless it is a loop."""
+        if self.directed:
+            return Arcs(self.tails, self.heads, self.weights)
+        back = self.tails != self.heads
+        return Arcs(
+            np.concatenate([self.tails, self.heads[back]]),
+            np.concatenate([self.heads, self.tails[back]]),
+            None if self.weights is None else np.concatenate([self.weights, self.weights[back]]),
+        )
+
+    def adjacency(self) -> sparse.csr_array:
+        """The weights from row to column, with parallel edges summed and each row sorted."""
+        tails, heads, weights = self.arcs()
+        weights = np.ones(len(tails), np.float32) if weights is None else weights
+        return sparse.csr_array((weights, (tails, heads)), shape=(self.size, self.size))
+
+    def degrees(self) -> np.ndarray:
+        """The edges between each node and the others, in either direction."""
+        links = self.tails != self.heads
+        return np.bincount(self.tails[links], minlength=self.size) + np.bincount(self.heads[links], minlength=self.size)
+
+    def pair_keys(self, tails: np.ndarray, heads: np.ndarray, ordered: bool) -> np.ndarray:
+        """A number for each pair of nodes."""
+        if not ordered:
+            tails, heads = np.minimum(tails, heads), np.maximum(tails, heads)
+        return tails.astype(np.int64) * self.size + heads
+
+    def with_edges(self, chosen: np.ndarray) -> "Graph":
+        weights = None if self.weights is None else self.weights[chosen]
+        return replace(self, tails=self.tails[chosen], heads=self.heads[chosen], weights=weights)
+
+    def without_loops(self) -> "Graph":
+        """What the methods learn from: a loop says nothing about who links to whom."""
+        links = self.tails != self.heads
+        if not links.any():
+            raise InputError(f"{self.name} has no edge between two nodes.", "Give a graph that has edges.")
+        return self if links.all() else self.with_edges(links)
+
+    def note(self, summary: str, action: str | None = None) -> None:
+        """Tell the report. A note that asks for an action is a warning."""
+        self.notes.append(Finding("input", "warn" if action else "info", summary, action=action))

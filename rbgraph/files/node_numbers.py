@@ -1,0 +1,116 @@
+"""Rows of numbers for nodes: their features, or anyone's embeddings."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from rbcore.errors import InputError, first_line
+from rbcore.files.table import Table
+from rbcore.files.tables import TABLE_KINDS, read_table
+from rbcore.files.text import format_suffix
+from rbcore.files.vectors import read_vectors
+from rbcore.names import find_column
+from rbcore.report.listing import reading_findings
+from rbcore.wording import counted, listed
+from rbgraph.files.edge_list import id_text
+from rbgraph.files.graph import Graph
+from rbgraph.files.node_table import ID_NAMES, find_ids
+from rbgraph.files.objects import as_array
+
+
+def read_features(source: Any, graph: Graph, encoding: str | None) -> sparse.csr_array:
+    """A table with a row a node, or with a row for each node and feature (and value). Other nodes have zeros."""
+    table = read_table(source, encoding)
+    ids, rest = _split_ids(table, graph)
+    if ids.duplicated().any() and 1 <= rest.shape[1] <= 2:
+        columns, names = pd.factorize(id_text(rest.iloc[:, 0]))
+        values = _numbers(table, rest.iloc[:, 1:])[:, 0] if rest.shape[1] == 2 else np.ones(len(ids), np.float32)
+        rows, ids = pd.factorize(ids)
+        matrix = sparse.csr_array((values, (rows, columns)), shape=(len(ids), len(names)))
+    else:
+        matrix = sparse.csr_array(_numbers(table, rest))
+    places = _places(graph, ids, table.name, "features")
+    return sparse.vstack([matrix, sparse.csr_array((1, matrix.shape[1]))], format="csr")[places]
+
+
+def read_node_vectors(source: Any, graph: Graph, encoding: str | None) -> tuple[np.ndarray, np.ndarray]:
+    """A vector for each of the graph's nodes, and which nodes truly have one.
+
+    Args:
+        source: A table of ids and numbers, a word2vec file, a run's folder, or a matrix in the nodes' order.
+    """
+    if isinstance(source, str | os.PathLike):
+        source = Path(source) / "embeddings.csv" if Path(source).is_dir() else Path(source)
+    is_file = isinstance(source, Path)
+    if isinstance(source, pd.DataFrame) or (is_file and format_suffix(source) in TABLE_KINDS):
+        table = read_table(source, encoding)
+        ids, rest = _split_ids(table, graph)
+        matrix, name = _numbers(table, rest), table.name
+    elif is_file and format_suffix(source) != ".npy":
+        file = read_vectors(source, encoding)
+        ids, matrix, name = pd.Index(file.words, dtype="str"), file.matrix, str(source)
+    elif hasattr(source, "index_to_key"):
+        ids, matrix, name = pd.Index(map(str, source.index_to_key), dtype="str"), source.vectors, "The vectors"
+    else:
+        ids, matrix, name = graph.ids.map(str), _matrix(source, graph.size), "The matrix"
+    if not np.isfinite(matrix).all():
+        raise InputError(
+            f"{name} has a value that is not finite, for node {ids[np.argmin(np.isfinite(matrix).all(axis=1))]!r}.",
+            "Mend or drop that row.",
+        )
+    places = _places(graph, ids, name, "vector")
+    return matrix[places], places >= 0
+
+
+def _matrix(source: Any, size: int) -> np.ndarray:
+    try:
+        loaded = np.load(source, allow_pickle=False) if isinstance(source, Path) else getattr(source, "vectors", source)
+        matrix = np.asarray(as_array(loaded), np.float32)
+    except (OSError, ValueError, TypeError, EOFError) as error:
+        raise InputError(f"The embeddings are no matrix: {first_line(error)}.", "Give an array of numbers.") from error
+    if matrix.ndim != 2 or len(matrix) != size or not matrix.size:
+        raise InputError(
+            f"The embeddings have shape {list(matrix.shape)}, but the graph has {size:,} nodes.",
+            "Give a row for each node in the graph's order, or a table with an id column.",
+        )
+    return matrix
+
+
+def _split_ids(table: Table, graph: Graph) -> tuple[pd.Index, pd.DataFrame]:
+    graph.notes += reading_findings(table)
+    name = find_column(table.frame.columns, *ID_NAMES) or table.frame.columns[0]
+    if table.frame.shape[1] < 2:
+        raise InputError(f"{table.name} has only the column {name!r}.", "Give an id column, then columns of numbers.")
+    return pd.Index(id_text(table.frame[name]).array), table.frame.drop(columns=name)
+
+
+def _numbers(table: Table, frame: pd.DataFrame) -> np.ndarray:
+    matrix = np.empty(frame.shape, np.float32)
+    for position, (name, cells) in enumerate(frame.items()):
+        matrix[:, position] = numbers = table.numbers(cells)
+        if numbers.isna().any():
+            line = numbers.isna().idxmax()
+            raise InputError(
+                f"Line {line} of {table.name} has no number in column {name!r}.",
+                "Give an id column, and numbers in every other cell.",
+            )
+    return matrix
+
+
+def _places(graph: Graph, ids: pd.Index, name: str, what: str) -> np.ndarray:
+    if ids.has_duplicates:
+        raise InputError(f"{name} has the id {ids[ids.duplicated()][0]!r} twice.", "Keep one row for each node.")
+    places = find_ids(pd.Index(graph.ids.map(str), dtype="str"), pd.Index(ids, dtype="str"))
+    missing = graph.ids[places < 0]
+    if len(missing) == graph.size:
+        raise InputError(
+            f"No id of {name} ({listed(ids[:3])}) is a node of the graph ({listed(graph.ids[:3])}).",
+            "Use the same ids in both.",
+        )
+    if len(missing):
+        graph.note(f"{name} has no {what} for {counted(len(missing), 'node')}: {listed(missing)}.")
+    return places

@@ -1,0 +1,100 @@
+"""Tables with a row for each node, and how their ids meet a graph's."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from rbcore.errors import InputError
+from rbcore.files.grid import grid_batches
+from rbcore.files.table import Table
+from rbcore.files.tables import TABLE_KINDS, TableSource, read_table
+from rbcore.files.text import format_suffix
+from rbcore.names import find_column, group_key
+from rbcore.wording import listed
+from rbgraph.files.edge_list import id_text
+from rbgraph.files.rows import COMMENT_MARKS, SPACES, Rows
+
+ID_NAMES = ("id", "node", "node_id", "nodeid", "vertex")
+
+
+def read_node_table(source: TableSource, attributes: Sequence[str], encoding: str | None) -> Table:
+    """Any table. Text may also be cut by spaces, and two columns with no header are the id and the one attribute."""
+    if isinstance(source, pd.DataFrame):
+        has_ids = source.index.name or not (isinstance(source.index, pd.RangeIndex) or _named_id(source.columns))
+        source = source.rename_axis(source.index.name or "id").reset_index() if has_ids else source
+        return replace(read_table(source), name="The node table")
+    if TABLE_KINDS.get(format_suffix(Path(source)), "delimited") != "delimited":
+        return read_table(source, encoding)
+    rows = Rows(Path(source), encoding)
+    head = [row for row in rows.head if any(row) and not row[0].startswith(COMMENT_MARKS)]
+    bare = len(attributes) == 1 and {len(row) for row in head} == {2} and head[0][1] in [row[1] for row in head[1:]]
+    bare = bare and not _named_id(head[0]) and not find_column(head[0], attributes[0])
+    if not bare and (rows.separator != SPACES or not head):
+        return read_table(source, encoding)
+    table = Table(pd.DataFrame(), str(source), rows.path)
+    lines = (line for first, block in rows.blocks() for line in enumerate(block.to_pylist(), first))
+    cells = [(number, row) for number, row in lines if row[:1] != ["#"]]
+    table.frame = pd.concat([table.frame, *grid_batches([(0, ["id", *attributes])] * bare + cells, table)])
+    return table
+
+
+def take_ids(table: Table, seen: Collection[str]) -> tuple[pd.Index, Table]:
+    """The table's distinct ids, and its row for each. The id column is told by its name and by the `seen` ids."""
+    if table.frame.empty:
+        raise InputError(f"{table.name} has no rows of data.", "Give a table with a header and a row for each node.")
+    wanted = set(loose_ids(pd.Index(list(seen), dtype="str")))
+    texts = {name: id_text(cells) for name, cells in table.frame.items()}
+    matches = {name: loose_ids(pd.Index(cells.unique())).isin(wanted).sum() for name, cells in _candidates(texts, seen)}
+    named = _named_id(texts)
+    best = max(matches, key=lambda name: matches[name])
+    chosen = named if named and matches.get(named, 0) * 2 >= matches[best] else best
+    ids = texts[chosen]
+    repeated = ids.duplicated() & (ids != "")
+    if repeated.any():
+        clashing = repeated & ~table.frame.astype("str").duplicated()
+        if clashing.any():
+            first = ids[clashing].iloc[0]
+            raise InputError(
+                f"{table.name} has different rows for {first!r}: lines {listed(ids.index[ids == first])}.",
+                "Keep one row for each node.",
+            )
+    for reason, left_out in (("a node's row again", repeated), ("no id", ids == "")):
+        if left_out.any():
+            table.skipped[reason] = ids.index[left_out].tolist()
+    kept = ~repeated & (ids != "")
+    return pd.Index(ids[kept].array), replace(table, frame=table.frame[kept].drop(columns=chosen))
+
+
+def find_ids(ids: pd.Index, among: pd.Index) -> np.ndarray:
+    """Each id's place `among` the distinct others, or -1. Spellings that only one side has may differ loosely."""
+    places = among.get_indexer(ids)
+    missing, spare = np.flatnonzero(places < 0), np.setdiff1d(np.arange(len(among)), places)
+    if len(missing) and len(spare):
+        keys = loose_ids(among[spare])
+        distinct = ~keys.duplicated(keep=False)
+        found = keys[distinct].get_indexer(loose_ids(ids[missing]))
+        places[missing] = np.append(spare[distinct], -1)[found]
+    return places
+
+
+def loose_ids(ids: pd.Index) -> pd.Index:
+    """Equal for ids that differ in letter case, in spaces or `_`, or by the `.0` of a float."""
+    plain = np.asarray(ids.str.fullmatch(r"[a-z0-9]*"), bool)
+    keys = ids.to_numpy(object, copy=True)
+    keys[~plain] = [group_key(text.replace("_", " ")).removesuffix(".0") for text in keys[~plain]]
+    return pd.Index(keys, dtype="str")
+
+
+def _named_id(columns: Collection[str]) -> str | None:
+    return find_column([str(name) for name in columns], *ID_NAMES)
+
+
+def _candidates(texts: dict[str, pd.Series], seen: Collection[str]) -> list[tuple[str, pd.Series]]:
+    """The columns to try as ids: only the one so named if it holds most of the seen ids, which saves time."""
+    named = _named_id(texts)
+    if named and texts[named].isin(seen).sum() * 2 > len(seen):
+        return [(named, texts[named])]
+    return list(texts.items())[:20] + ([(named, texts[named])] if named else [])

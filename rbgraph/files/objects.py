@@ -1,0 +1,157 @@
+"""Graphs to and from networkx and PyTorch Geometric."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from xml.etree.ElementTree import ParseError
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from rbcore.errors import InputError, first_line
+from rbcore.files.table import Table, column_names
+from rbcore.files.text import format_suffix, open_text
+from rbcore.names import free_name
+from rbcore.wording import listed
+from rbgraph.files.edge_layout import NO_WEIGHT
+from rbgraph.files.graph import Graph
+
+if TYPE_CHECKING:
+    from torch_geometric.data import Data
+
+MARKUP_SUFFIXES = (".gml", ".graphml")
+_STRUCTURE = ("edge_index", "edge_weight", "edge_attr", "num_nodes", "x", "node_id")
+
+
+def read_markup(path: Path, encoding: str | None) -> Any:
+    """A GML or GraphML file as a networkx graph, whose nodes are the file's ids."""
+    import networkx as nx
+
+    with open_text(path, encoding) as stream:
+        text = stream.read()
+    try:
+        if format_suffix(path) == ".graphml":
+            return nx.parse_graphml(text)
+        try:
+            return nx.parse_gml(text, label=None)
+        except nx.NetworkXError as error:
+            if "multigraph" not in str(error):
+                raise
+            # Newman's files repeat edges without saying so.
+            return nx.parse_gml(text.replace("[", "[ multigraph 1 ", 1), label=None)
+    except (nx.NetworkXError, ParseError, ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
+        raise InputError(f"{path} does not open as a graph: {first_line(error)}.", "Export it again.") from error
+
+
+def from_networkx(network: Any, weight: str | None = None) -> Graph:
+    numbers = {node: number for number, node in enumerate(network)}
+    edges = list(network.edges(data=True))
+    ends = np.array([(numbers[tail], numbers[head]) for tail, head, _ in edges], np.int32).reshape(-1, 2)
+    present = sorted({str(key) for _, _, values in edges for key in values})
+    if weight not in (None, NO_WEIGHT, *present):
+        raise InputError(f"No edge has a {weight!r}.", f"The edges have: {listed(present) or 'no attributes'}.")
+    weight = weight or next(
+        (name for name in ("weight", "Weight", "edge_weight", "value") if name in present), NO_WEIGHT
+    )
+    weights = None if weight == NO_WEIGHT else [values.get(weight, 1) for _, _, values in edges]
+    frame = pd.DataFrame([values for _, values in network.nodes(data=True)], index=range(len(numbers)), dtype=object)
+    features = _numbers(frame.pop("x").tolist(), "x") if "x" in frame and frame["x"].map(np.ndim).eq(1).all() else None
+    ids = pd.Index(list(numbers), dtype=object, tupleize_cols=False)
+    nodes = Table(frame.set_axis(column_names(list(frame.columns)), axis="columns"), "The graph")
+    weights_array = None if weights is None else _numbers(weights, weight)
+    return Graph(ids, ends[:, 0], ends[:, 1], weights_array, network.is_directed(), nodes, features)
+
+
+def from_data(data: "Data", weight: str | None = None) -> Graph:
+    """A Data whose every arc has an equal one back is an undirected graph."""
+    if data.edge_index is None:
+        raise InputError("The Data has no edge_index.", "Give it one, of shape [2, edges].")
+    size = data.num_nodes or 0
+    tails, heads = node_pairs(data.edge_index, size)
+    weight = weight or next(
+        (
+            name
+            for name in ("edge_weight", "weight")
+            if name in data and np.shape(as_array(data[name]))[:1] == tails.shape
+        ),
+        NO_WEIGHT,
+    )
+    if weight != NO_WEIGHT and (weight not in data or np.size(as_array(data[weight])) != len(tails)):
+        raise InputError(f"The Data has no {weight!r} with a number for each edge.", "Name one, or 'none'.")
+    weights = None if weight == NO_WEIGHT else _numbers(as_array(data[weight]), weight).ravel()
+    columns = {name: node_column(data[name], size) for name in data.keys() if name not in (*_STRUCTURE, weight)}  # noqa: SIM118
+    frame = pd.DataFrame({name: cells for name, cells in columns.items() if cells is not None}, index=range(size))
+    named = "node_id" in data and len(data.node_id) == size
+    ids = pd.Index(list(as_array(data.node_id)), dtype=object, tupleize_cols=False) if named else pd.RangeIndex(size)
+    features = None if data.x is None else as_array(data.x)
+    graph = Graph(ids, tails, heads, weights, True, Table(frame, "The graph"), features)
+    adjacency = graph.adjacency()
+    if (adjacency != adjacency.T).nnz == 0:
+        graph = graph.with_edges(tails <= heads)
+        graph.directed = False
+    return graph
+
+
+def to_data(graph: Graph) -> "Data":
+    import torch
+    from torch_geometric.data import Data
+
+    tails, heads, weights = graph.arcs()
+    data = Data(edge_index=torch.from_numpy(np.stack([tails, heads])).long(), num_nodes=graph.size)
+    data.node_id = graph.ids.tolist()
+    if weights is not None:
+        data.edge_weight = torch.from_numpy(weights).float()
+    if graph.features is not None:
+        data.x = torch.from_numpy(sparse.csr_array(graph.features).toarray()).float()
+    for name, cells in graph.nodes.frame.items():
+        data[free_name(str(name), (*_STRUCTURE, "batch", "pos", "face", "time"))] = _data_column(cells)
+    return data
+
+
+def _data_column(cells: pd.Series) -> Any:
+    """Classes that count from 0 become a tensor, with -1 for unknown. Anything else is a list, with None."""
+    import torch
+
+    text = cells.astype("str").dropna()
+    if text.str.fullmatch(r"0|[1-9]\d{0,8}").all() and ((text == "0").any() or len(text) == len(cells)):
+        return torch.tensor(text.astype("int64").reindex(cells.index, fill_value=-1).to_numpy())
+    return cells.astype(object).where(cells.notna(), None).tolist()
+
+
+def node_pairs(edge_index: Any, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The two rows of an `edge_index`, checked: the kernels would read past their arrays."""
+    pairs = np.asarray(as_array(edge_index))
+    if pairs.ndim != 2 or len(pairs) != 2 or (pairs.size and pairs.dtype.kind not in "iu"):
+        raise InputError(
+            f"edge_index has shape {list(pairs.shape)} and type {pairs.dtype}.",
+            "Give whole numbers of shape [2, edges].",
+        )
+    if pairs.size and not 0 <= pairs.min() <= pairs.max() < size:
+        raise InputError(
+            f"edge_index runs from {pairs.min()} to {pairs.max()}, but the graph has {size:,} nodes.",
+            "Number the nodes from 0, in the graph's order.",
+        )
+    return pairs[0].astype(np.int32), pairs[1].astype(np.int32)
+
+
+def as_array(value: Any) -> Any:
+    return value.detach().cpu().to_dense().numpy() if hasattr(value, "detach") else value
+
+
+def node_column(value: Any, size: int) -> pd.Series | None:
+    value = as_array(value)
+    if isinstance(value, np.ndarray):
+        value = value.ravel() if value.shape in ((size,), (size, 1)) else None
+    if not isinstance(value, np.ndarray | list | tuple | pd.Series | pd.Categorical) or len(value) != size:
+        return None
+    cells = pd.Series(value).reset_index(drop=True)
+    # PyG marks an unknown class with -1. Without a class 0, that is the other of -1 and 1.
+    unknown = cells.dtype.kind == "i" and cells.min() == -1 and (cells == 0).any()
+    return cells.astype("Int64").mask(cells == -1) if unknown else cells
+
+
+def _numbers(values: Any, name: str) -> np.ndarray:
+    try:
+        return np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The graph's {name!r} is not all numbers: {first_line(error)}.", "Mend it.") from error

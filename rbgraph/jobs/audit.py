@@ -1,0 +1,63 @@
+"""rbgraph audit."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from rbcore.errors import require_range
+from rbcore.files.tables import TableSource
+from rbcore.report.report import Draft, Report
+from rbgraph.checks.degrees import check_degrees
+from rbgraph.checks.leakage import check_leakage
+from rbgraph.checks.mixing import check_mixing
+from rbgraph.checks.scope import Scope
+from rbgraph.files.load import GraphSource
+from rbgraph.files.node_numbers import read_node_vectors
+from rbtable.checks.shares import check_shares
+from rbtable.checks.subjects import DEFAULT_TOLERANCE, Subjects
+from rbtable.files.reference import ReferenceSource, read_reference
+
+
+def audit(
+    edges: GraphSource,
+    attribute: str | Sequence[str],
+    *,
+    nodes: TableSource | None = None,
+    embeddings: Any = None,
+    reference: ReferenceSource | None = None,
+    tolerance: float = DEFAULT_TOLERANCE,
+    directed: bool = False,
+    weight: str | None = None,
+    bins: int = 0,
+    seed: int = 0,
+    encoding: str | None = None,
+) -> Report:
+    """Audit a graph: its groups' sizes, who links to whom, who has few edges, and what any embeddings give away.
+
+    Args:
+        edges: As in `load_graph`, and likewise `nodes`, `directed`, `weight` and `encoding`.
+        attribute: The node attribute that holds the groups, or a list of them.
+        embeddings: A table of ids and numbers, a word2vec file, the folder of a run, gensim's KeyedVectors, or an
+            `Embedding` or a matrix in the graph's order.
+        reference: Expected shares of the groups, as in `rbtable.audit`, and likewise `tolerance`.
+        bins: Cut a numeric attribute into this many groups; with 0, every value is a group.
+
+    Returns:
+        A Report with the metric `assortativity`, and the tables `shares`, `mixing`, `degrees` and any `probes`.
+    """
+    require_range("tolerance", tolerance, 0, 0.99)
+    expected = read_reference(reference, encoding)
+    scope = Scope(edges, attribute, nodes, directed, weight, bins, encoding, seed, reference=expected)
+    draft = Draft()
+    if embeddings is not None:
+        vectors, present = read_node_vectors(embeddings, scope.graph, encoding)
+        remedy = "Train vectors that leave it out.", scope.command("embed", "--out", "embedding")
+        check_leakage(draft, scope, vectors, remedy, present)
+    check_mixing(draft, scope)
+    check_degrees(draft, scope)
+    names = "node " + pd.Series(scope.graph.ids.map(str), dtype="str")
+    command = (*scope.command_words("audit"), "--out", "next-audit")
+    check_shares(draft, Subjects(scope.columns, "node", names, command, tolerance=tolerance))
+    settings = {"reference": expected, "tolerance": tolerance, "bins": bins}
+    return scope.finish(draft, "Graph audit", "", settings, ["probes", "assortativity"], reference, embeddings)

@@ -1,0 +1,157 @@
+"""rbgraph compare."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rbcore.devices import check_device
+from rbcore.errors import InputError, require_range
+from rbcore.files.tables import TableSource
+from rbcore.parallel import worker_count
+from rbcore.report.content import Bars, Block, Finding, Points, Section, Text
+from rbcore.report.listing import first_rows
+from rbcore.report.report import Draft, Report
+from rbcore.stats.auc import Estimate
+from rbcore.stats.probes import probe, probed_groups
+from rbcore.wording import counted, listed
+from rbgraph.checks import links
+from rbgraph.checks.figures import CHANCE, auc_bar, finding_fields, with_interval
+from rbgraph.checks.leakage import furthest_probe, is_leak, too_few_to_probe
+from rbgraph.checks.scope import Scope
+from rbgraph.defaults import DEFAULT_HOLDOUT
+from rbgraph.files.load import GraphSource
+from rbgraph.measure.links import Holdout
+from rbgraph.mitigate.transport import TooLarge
+from rbgraph.models.embedding import Fit
+from rbgraph.models.methods import METHODS, choose_method
+from rbgraph.models.task import Task
+
+
+def compare(
+    edges: GraphSource,
+    attribute: str | Sequence[str],
+    *,
+    nodes: TableSource | None = None,
+    methods: Sequence[str] | None = None,
+    dim: int | None = None,
+    features: TableSource | None = None,
+    holdout: float = DEFAULT_HOLDOUT,
+    directed: bool = False,
+    weight: str | None = None,
+    bins: int = 0,
+    seed: int = 0,
+    workers: int | None = None,
+    device: str = "auto",
+    encoding: str | None = None,
+    quiet: bool = False,
+) -> Report:
+    """Train each method once, without the same held-out edges, and plot link prediction against what probes find.
+
+    Args:
+        edges: As in `embed_and_evaluate`, and likewise the other arguments.
+        methods: Their names; by default, all. One that the graph is too large for is skipped.
+        dim: The dimensions for all; by default, each method's own.
+
+    Returns:
+        A Report with the table `methods`.
+    """
+    names = [methods] if isinstance(methods, str) else methods or METHODS
+    models = dict(choose_method(name, {"dim": dim}) for name in names)
+    require_range("holdout", holdout, 0.001, 0.5)
+    check_device(device)
+    threads = worker_count(workers)
+    scope = Scope(edges, attribute, nodes, directed, weight, bins, encoding, seed, features)
+    held = links.held_out_edges(scope, holdout)
+    if held is None:
+        raise InputError(links.NOTHING_TO_HOLD_OUT, "Methods can be compared only on a larger graph.")
+    for one in scope.attributes:
+        if not len(probed_groups(scope.linked_codes(one))):
+            raise InputError(too_few_to_probe(one), "Methods can be compared only on larger groups.")
+
+    draft, rows, leaks, aucs = Draft(), [], {}, {}
+    for name, model in models.items():
+        start = time.perf_counter()
+        try:
+            fit = model.train(
+                Task(held.train, scope.attributes, np.random.default_rng(seed), threads, device, quiet, name)
+            )
+        except TooLarge as error:
+            if len(models) == len(draft.skipped) + 1:
+                raise
+            draft.skip(name, error.cause)
+            continue
+        seconds = time.perf_counter() - start
+        aucs[name] = links.link_aucs(fit, held)
+        leaks[name], figures = _fairness(scope, held, fit)
+        values = {measure: estimate.value for measure, estimate in aucs[name].items()} | figures
+        rows.append({"method": name, "dim": model.dim, **values, "seconds": seconds})
+        draft.metrics |= {f"link_auc[{name}]": values["link_auc"], f"rb[{name}]": leaks[name].value}
+    aucs[links.DEGREES] = links.link_aucs(links.degree_baseline(held), held)
+    draft.tables["methods"] = pd.DataFrame(rows)
+    draft.findings.append(_recommendation(scope, leaks, aucs, ["--dim", dim] if dim else []))
+    draft.sections += _sections(scope, draft.tables["methods"], leaks, aucs)
+    did = f"Compared {counted(len(leaks), 'method')} on {counted(len(held.edges[0]), 'held-out edge')}."
+    return scope.finish(
+        draft, "Embedding methods", did, {"methods": list(models), "holdout": holdout, "bins": bins}, []
+    )
+
+
+def _fairness(scope: Scope, held: Holdout, fit: Fit) -> tuple[Estimate, dict[str, float]]:
+    """The probe that is furthest from chance for any attribute, and every figure."""
+    estimates: dict[str, Estimate] = {}
+    parity = {}
+    for attribute in scope.attributes:
+        found = probe(fit.matrix, scope.linked_codes(attribute), scope.rng)
+        estimates |= {scope.metric(f"rb_{kind}", attribute): estimate for kind, estimate in found.items()}
+        parity[scope.metric("parity_auc", attribute)] = links.parities(fit, held, attribute)[1].value
+    return estimates[furthest_probe(estimates)], {name: one.value for name, one in estimates.items()} | parity
+
+
+def _recommendation(
+    scope: Scope, leaks: dict[str, Estimate], aucs: dict[str, dict[str, Estimate]], options: list[Any]
+) -> Finding:
+    fair = [name for name, leak in leaks.items() if not is_leak(scope, leak)]
+    attributes = listed(attribute.name for attribute in scope.attributes)
+    if fair:
+        best = max(fair, key=lambda name: aucs[name]["link_auc"].value)
+        verdict = f"Of the methods not shown to give {attributes} away ({listed(fair, 8)}), {best} predicts links best"
+    else:
+        best = min(leaks, key=lambda name: abs(leaks[name].value - CHANCE))
+        verdict = f"Every method gives {attributes} away; {best} does so least"
+    strongest = max(leaks, key=lambda name: aucs[name]["link_auc"].value)
+    summary = (
+        f"{verdict}. Its link AUC is {with_interval(aucs[best]['link_auc'])}, against "
+        f"{aucs[links.DEGREES]['link_auc'].value:.2f} from degrees alone, and its furthest probe has AUC "
+        f"{with_interval(leaks[best])}."
+    )
+    if strongest != best:
+        reach = aucs[strongest]["link_auc"].value
+        summary += f" {strongest} reaches {reach:.2f}, with a probe at {leaks[strongest].value:.2f}."
+    command = scope.command("embed", "--method", best, *options, "--out", "embedding")
+    fields = finding_fields(leaks[best])
+    return Finding(
+        "methods", "info" if fair else "warn", summary, best, **fields, action="Train it on all edges.", command=command
+    )
+
+
+def _sections(
+    scope: Scope, table: pd.DataFrame, leaks: dict[str, Estimate], aucs: dict[str, dict[str, Estimate]]
+) -> list[Section]:
+    points = {name: [(leak.value, aucs[name]["link_auc"].value)] for name, leak in leaks.items()}
+    bars = [auc_bar(name, leak, is_leak(scope, leak)) for name, leak in leaks.items()]
+    blocks: list[Block] = [
+        Text(
+            "Higher is better at predicting links, and nearer to 0.5 across is better at hiding the group. Each method "
+            "ran once with its defaults. Of its four probes, the one furthest from 0.5 is shown."
+        ),
+        Points("The trade-off", points, ("probe AUC (0.5 is chance)", "link AUC")),
+        Bars("The furthest probe", "probe AUC", bars, percent=False),
+        first_rows("All figures", table, "methods"),
+    ]
+    return [
+        Section("Links against leaks", blocks, ("methods",)),
+        Section("Predicting links", [*links.link_charts(aucs)]),
+    ]

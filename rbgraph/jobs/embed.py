@@ -1,0 +1,118 @@
+"""rbgraph embed."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rbcore.devices import check_device
+from rbcore.errors import require_range
+from rbcore.files.atomic import refuse_overwriting, require_writable
+from rbcore.files.tables import TableSource
+from rbcore.files.vectors import write_vectors
+from rbcore.parallel import worker_count
+from rbcore.report.report import Draft, Report
+from rbcore.wording import counted, listed
+from rbgraph.checks.leakage import UNFAIR, check_leakage
+from rbgraph.checks.links import NOTHING_TO_HOLD_OUT, check_degree_in_score, check_links, held_out_edges
+from rbgraph.checks.scope import Scope
+from rbgraph.defaults import DEFAULT_HOLDOUT, DEFAULT_METHOD
+from rbgraph.extract.attributes import Attribute
+from rbgraph.files.graph import Graph
+from rbgraph.files.load import GraphSource
+from rbgraph.models.embedding import Fit, stored_form
+from rbgraph.models.methods import UNFAIR_METHOD, choose_method
+from rbgraph.models.task import Task
+
+
+def embed_and_evaluate(
+    edges: GraphSource,
+    attribute: str | Sequence[str],
+    *,
+    nodes: TableSource | None = None,
+    method: str = DEFAULT_METHOD,
+    features: TableSource | None = None,
+    holdout: float = DEFAULT_HOLDOUT,
+    word2vec: str | os.PathLike[str] | None = None,
+    directed: bool = False,
+    weight: str | None = None,
+    bins: int = 0,
+    seed: int = 0,
+    workers: int | None = None,
+    device: str = "auto",
+    encoding: str | None = None,
+    quiet: bool = False,
+    **options: Any,
+) -> Report:
+    """Train node vectors on all edges, with the evidence of what they predict and what they give away.
+
+    Args:
+        edges: As in `audit`, and likewise `attribute`, `nodes`, `directed`, `weight` and `bins`.
+        method: As in `embed`, and likewise `options`, `seed` and `device`.
+        features: Node features for `filters`, as in `load_graph`.
+        holdout: The share of the edges that link prediction is tested on. 0 skips that, and two of three trainings.
+        word2vec: A file to write the vectors to as well, in word2vec's format: binary if it ends in `.bin`.
+
+    Returns:
+        A Report with the tables `embeddings`, `probes`, `links` and `parity`. `Embedding.load` takes it.
+    """
+    method, model = choose_method(method, options)
+    require_range("holdout", holdout, 0, 0.5)
+    check_device(device)
+    threads = worker_count(workers)
+    scope = Scope(edges, attribute, nodes, directed, weight, bins, encoding, seed, features)
+    if word2vec is not None:
+        refuse_overwriting(scope.inputs, Path(word2vec))
+        require_writable(Path(word2vec).parent)
+
+    def train(graph: Graph, attributes: list[Attribute], title: str) -> Fit:
+        # A stream of its own makes the vectors those of `embed`, whatever is evaluated.
+        return model.train(Task(graph, attributes, np.random.default_rng(seed), threads, device, quiet, title))
+
+    draft, fit = Draft(), train(scope.graph.without_loops(), scope.attributes, "Training on all edges")
+    held = held_out_edges(scope, holdout) if holdout else None
+    fits = {} if held is None else {method: train(held.train, scope.attributes, "Training without the held-out edges")}
+    if held is not None and method != UNFAIR_METHOD:
+        fits[UNFAIR] = train(held.train, [], "Training without fairness")
+    unfair = fits[UNFAIR].matrix if UNFAIR in fits else None
+    check_leakage(draft, scope, fit.matrix, _remedy(scope, method, options), unfair=unfair)
+    if held is None:
+        draft.skip("links", NOTHING_TO_HOLD_OUT if holdout else "No edges were held out, as asked.")
+    else:
+        check_links(draft, scope, held, fits)
+    if fit.offsets is not None:
+        check_degree_in_score(draft, scope)
+    _note_limits(scope, method)
+    if word2vec is not None:
+        renamed = write_vectors(word2vec, [str(node) for node in scope.graph.ids], fit.matrix, workers=threads)
+        if renamed:
+            scope.graph.note(
+                f"In {word2vec}, {counted(len(renamed), 'id')} have _ for spaces: {listed(renamed.values(), 3)}."
+            )
+    tables, rule = stored_form(scope.graph.ids.tolist(), method, fit)
+    draft.tables = tables | draft.tables
+    draft.metrics |= fit.chosen
+    settings = {"method": method, **asdict(model), "holdout": holdout, "bins": bins, **rule}
+    did = f"Embedded in {counted(model.dim, 'dimension')} by {method}."
+    return scope.finish(draft, "Node embeddings", did, settings, ["probes", "links", "parity"], word2vec)
+
+
+def _remedy(scope: Scope, method: str, options: dict[str, Any]) -> tuple[str, str]:
+    if method != DEFAULT_METHOD or options.get("strength") is not None:
+        return "Try the default method, which tunes itself by the probes.", scope.command("embed", "--out", "embedding")
+    action = "Fewer dimensions (--dim) leave less room for it. Or see what other methods reach."
+    return action, scope.command("compare", "--out", "comparison")
+
+
+def _note_limits(scope: Scope, method: str) -> None:
+    graph, uses_features = scope.graph, method == "filters"
+    if graph.features is not None and not uses_features:
+        graph.note(f"{method} does not use the node features; filters does.")
+    if graph.directed and method in ("debayes", "filters"):
+        graph.note(f"{method} learns from the edges without their direction.")
+    if not (scope.degrees.all() or (uses_features and graph.features is not None)):
+        isolated = graph.ids[scope.degrees == 0]
+        graph.note(f"The vectors of {counted(len(isolated), 'isolated node')} are random: {listed(isolated)}.")

@@ -1,0 +1,1 @@
+"""Compiled inner loops. They release the GIL, so threads share their arrays."""

@@ -1,0 +1,75 @@
+"""Skip-gram with negative sampling (Mikolov et al. 2013), over walks."""
+
+import numpy as np
+
+from rbgraph.kernels.sampling import below, compiled, inlined, next_bits, sigmoid, stream, weighted
+from rbgraph.kernels.walks import END
+
+NEGATIVES = 5
+
+
+@compiled
+def train_on_walks(
+    walks: np.ndarray,
+    vectors: np.ndarray,
+    contexts: np.ndarray,
+    noise_keep: np.ndarray,
+    noise_alias: np.ndarray,
+    window: int,
+    rate: float,
+    seed: int,
+    first: int,
+) -> None:
+    """One step of SGD for each place on each walk. Threads share the matrices without locks.
+
+    A centre draws its negatives once, weighted by its number of contexts. That has the expected gradient of drawing
+    them for every context, at a fraction of the cost.
+    """
+    length, step = walks.shape[1], np.float32(rate)
+    targets = np.empty(2 * window + NEGATIVES, np.uint64)
+    pulls = np.empty(len(targets), np.float32)
+    centre, change = np.empty(vectors.shape[1], np.float32), np.empty(vectors.shape[1], np.float32)
+    for row in range(len(walks)):
+        state = stream(seed, first + row)
+        for place in range(length):
+            if walks[row, place] == END:
+                break
+            node = np.uint64(walks[row, place])
+            state, bits = next_bits(state)
+            reach, count = 1 + below(bits, window), 0
+            for other in range(max(0, place - reach), min(length, place + reach + 1)):
+                if other != place and walks[row, other] != END:
+                    targets[count] = walks[row, other]
+                    count += 1
+            if count == 0:
+                break
+            for negative in range(NEGATIVES):
+                state, bits = next_bits(state)
+                targets[count + negative] = weighted(below(bits, len(contexts)), bits, noise_keep, noise_alias)
+            for k in range(len(centre)):
+                centre[k], change[k] = vectors[node, k], 0
+            # All products come first, so that the processor waits for their rows at the same time.
+            for k in range(count + NEGATIVES):
+                pulls[k] = _dot(centre, contexts, targets[k])
+            for k in range(count + NEGATIVES):
+                chance = sigmoid(pulls[k])
+                pull = step * (np.float32(1) - chance) if k < count else -step * np.float32(count) * chance
+                _exchange(centre, change, contexts, targets[k], pull)
+            for k in range(len(centre)):
+                vectors[node, k] += change[k]
+
+
+@inlined
+def _dot(centre: np.ndarray, contexts: np.ndarray, target: np.uint64) -> np.float32:
+    total = np.float32(0)
+    for k in range(len(centre)):
+        total += centre[k] * contexts[target, k]
+    return total
+
+
+@inlined
+def _exchange(centre: np.ndarray, change: np.ndarray, contexts: np.ndarray, target: np.uint64, pull: float) -> None:
+    for k in range(len(centre)):
+        context = contexts[target, k]
+        change[k] += pull * context
+        contexts[target, k] = context + pull * centre[k]

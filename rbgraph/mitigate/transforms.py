@@ -1,0 +1,93 @@
+"""FairDrop and the transport repair as PyG transforms."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy import sparse
+from torch_geometric.data import Data
+from torch_geometric.transforms import BaseTransform
+
+from rbcore.errors import require_range
+from rbgraph.extract.attributes import joint_codes, read_attributes
+from rbgraph.files.graph import Graph
+from rbgraph.files.load import read_graph
+from rbgraph.files.objects import node_pairs, to_data
+from rbgraph.mitigate.fair_drop import DEFAULT_DELTA, fair_drop
+from rbgraph.mitigate.transport import mixed_graph, row_mixing
+
+
+class FairDrop(BaseTransform):
+    """`fair_drop` by the named node attribute, or several. Each call draws anew; edge attributes follow their edges."""
+
+    def __init__(self, attribute: str | Sequence[str], delta: float = DEFAULT_DELTA) -> None:
+        require_range("delta", delta, 0, 0.5)
+        self.attribute, self.delta = attribute, delta
+
+    def forward(self, data: Data) -> Data:
+        edge_index, kept = fair_drop(data.edge_index, _groups(read_graph(data), self.attribute), self.delta)
+        return _with_edges(data, edge_index, kept.nonzero().ravel())
+
+    def __repr__(self) -> str:
+        return f"FairDrop({self.attribute!r}, delta={self.delta})"
+
+
+class TransportRepair(BaseTransform):
+    """`transport_repair` by the named node attribute, or several. It sets `edge_weight`.
+
+    An old edge keeps its other attributes, and a new one takes those of the old edge that gives it most weight.
+    """
+
+    def __init__(self, attribute: str | Sequence[str], laplacian: float = 0.0) -> None:
+        self.attribute, self.laplacian = attribute, laplacian
+
+    def forward(self, data: Data) -> Data:
+        graph = read_graph(data)
+        mixing = row_mixing(graph, _groups(graph, self.attribute), self.laplacian)
+        repaired = to_data(mixed_graph(graph, mixing))
+        origins = _origins(graph, mixing, data.edge_index, repaired.edge_index)
+        device = data.edge_index.device
+        data = _with_edges(data, repaired.edge_index.to(device), torch.from_numpy(origins))
+        data.edge_weight = repaired.edge_weight.to(device)
+        return data
+
+    def __repr__(self) -> str:
+        return f"TransportRepair({self.attribute!r}, laplacian={self.laplacian})"
+
+
+def _groups(graph: Graph, attribute: str | Sequence[str]) -> np.ndarray:
+    return joint_codes(read_attributes(graph, attribute), graph.size)
+
+
+def _with_edges(data: Data, edge_index: torch.Tensor, origins: torch.Tensor) -> Data:
+    """Give `data` new edges, each with the attributes of the old one in `origins`."""
+    # With as many nodes as edges, PyG takes a list for both.
+    names = [name for name in data.edge_attrs() if "edge" in name or not data.is_node_attr(name)]
+    taken: dict[str, Any] = {}
+    for name in set(names) - {"edge_index"}:
+        values = data[name]
+        if isinstance(values, torch.Tensor):
+            taken[name] = values.index_select(data.__cat_dim__(name, values), origins.to(values.device))
+        else:
+            places = origins.tolist()
+            taken[name] = values[places] if isinstance(values, np.ndarray) else [values[place] for place in places]
+    return data.update({**taken, "num_nodes": data.num_nodes, "edge_index": edge_index})
+
+
+def _origins(graph: Graph, mixing: sparse.csr_array, old: torch.Tensor, new: torch.Tensor) -> np.ndarray:
+    """For each new arc, the column of `old` that is the same arc, or else gives it most weight."""
+    adjacency, shares = graph.adjacency(), mixing.tocoo()
+    tails, heads = node_pairs(old, graph.size)
+    arcs = pd.DataFrame({"donor": tails, "head": heads, "weight": adjacency[tails, heads]}).rename_axis("origin")
+    donors = pd.DataFrame({"tail": shares.row, "donor": shares.col, "share": shares.data})
+    gifts = donors.merge(arcs[arcs["weight"] > 0].reset_index())
+    gifts["size"] = gifts["share"] * gifts["weight"]
+    gifts = gifts.sort_values("size", ascending=False, kind="stable")
+    keys = graph.pair_keys(gifts["tail"].to_numpy(), gifts["head"].to_numpy(), graph.directed)
+    best = gifts["origin"].groupby(keys).first()
+    origins = best[graph.pair_keys(*node_pairs(new, graph.size), graph.directed)].to_numpy()
+    own = pd.Series(np.arange(len(tails))).groupby(graph.pair_keys(tails, heads, True)).first()
+    same = own.reindex(graph.pair_keys(*node_pairs(new, graph.size), True), fill_value=-1).to_numpy()
+    return np.where(same >= 0, same, origins)

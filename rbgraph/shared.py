@@ -1,0 +1,6 @@
+"""The names from rbcore that this package exports; a lazy stub can only point inside its own package."""
+
+from rbcore.errors import InputError
+from rbcore.report.report import Report
+
+__all__ = ["InputError", "Report"]
