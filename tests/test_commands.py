@@ -4,7 +4,7 @@ import sys
 import pytest
 
 
-@pytest.mark.parametrize("package", ["rbtable", "rbtext", "rbvision"])
+@pytest.mark.parametrize("package", ["rbgraph", "rbtable", "rbtext", "rbvision"])
 def test_help_imports_nothing_heavy(package):
     script = (
         f"import sys; from {package}.cli import app; app(['audit', '--help'], standalone_mode=False); "

@@ -1,0 +1,31 @@
+import networkx as nx
+import numpy as np
+import pytest
+
+
+@pytest.fixture(scope="session")
+def planted():
+    """Makes a graph of four communities, in which `side` multiplies the chance of an edge by `homophily`."""
+
+    def make(homophily=6.0, size=240, seed=0):
+        rng = np.random.default_rng(seed)
+        side, community = rng.integers(2, size=size), rng.integers(4, size=size)
+        chances = np.where(community[:, None] == community, 10, 1) * np.where(side[:, None] == side, homophily, 1)
+        graph = nx.from_numpy_array(
+            np.triu(rng.random((size, size)) < chances * 20 / chances.sum(1).mean(), 1), edge_attr=None
+        )
+        nx.set_node_attributes(graph, dict(enumerate(np.array(["left", "right"])[side].tolist())), "side")
+        nx.set_node_attributes(graph, dict(enumerate(community.tolist())), "community")
+        return graph
+
+    return make
+
+
+@pytest.fixture
+def files(planted, tmp_path):
+    """The planted graph's edge list and node table."""
+    graph = planted(size=120)
+    (tmp_path / "edges.csv").write_text("source,target\n" + "".join(f"n{a},n{b}\n" for a, b in graph.edges))
+    rows = (f"n{node},{values['side']},{values['community']}\n" for node, values in reversed(list(graph.nodes.items())))
+    (tmp_path / "nodes.csv").write_text("id,side,community\n" + "".join(rows) + "=lonely,left,0\n")
+    return tmp_path / "edges.csv", tmp_path / "nodes.csv"

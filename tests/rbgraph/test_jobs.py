@@ -1,0 +1,142 @@
+import json
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from gensim.models import KeyedVectors
+from typer.testing import CliRunner
+
+import rbgraph
+from rbgraph.cli import app
+
+
+def run(job, files, *words):
+    return CliRunner().invoke(
+        app, [job, str(files[0]), *map(str, words), "--nodes", str(files[1]), "--attribute", "side"]
+    )
+
+
+def flagged(report):
+    return {finding.check for finding in report.findings if finding.severity != "info"}
+
+
+def test_an_audit_finds_homophily_and_nothing_in_its_control(planted):
+    report = rbgraph.audit(planted(), "side")
+    assert report.findings[0].check == "assortativity" and flagged(report) == {"assortativity"}
+    assert report.metrics["assortativity_p"] == 0.001
+    assert report.tables["mixing"]["share"].sum() == pytest.approx(1)
+    controls = [rbgraph.audit(planted(1, 100, seed), "side") for seed in range(20)]
+    assert sum(bool(flagged(control)) for control in controls) <= 1
+    assert 0.3 < np.mean([control.metrics["assortativity_p"] for control in controls]) < 0.7
+
+
+def test_an_audit_finds_a_group_with_few_edges(planted):
+    graph = planted(homophily=1)
+    right = [node for node in graph if graph.nodes[node]["side"] == "right"]
+    graph.remove_edges_from(list(graph.edges(right[:50])))
+    report = rbgraph.audit(graph, "side")
+    assert {"degree", "isolation"} <= flagged(report)
+    assert all("side = right" in one.summary for one in report.findings if one.check in ("degree", "isolation"))
+    assert report.tables["degrees"]["isolated"].tolist() == [0, 50]
+
+
+def test_an_audit_judges_anyones_vectors(planted, tmp_path):
+    graph, rng = planted(homophily=1), np.random.default_rng(0)
+    sign = np.array([1 if graph.nodes[node]["side"] == "left" else -1 for node in graph])
+    noise = rng.normal(size=(len(graph), 2))
+    assert not flagged(rbgraph.audit(graph, "side", embeddings=noise))
+    # No line parts these groups: the side is the sign of the product of two coordinates.
+    hidden = np.column_stack([noise[:, 0], np.abs(noise[:, 1]) * np.sign(noise[:, 0]) * sign]).astype("f")
+    pd.DataFrame(hidden).iloc[::-1].to_csv(tmp_path / "vectors.csv", index_label="node", header=["x", "y"])
+    keyed = KeyedVectors(2)
+    keyed.add_vectors([str(node) for node in graph], hidden)
+    keyed.save_word2vec_format(str(tmp_path / "vectors.emb"))
+    np.save(tmp_path / "vectors.npy", hidden)
+    reports = [
+        rbgraph.audit(graph, "side", embeddings=one) for one in (torch.tensor(hidden), keyed, *tmp_path.iterdir())
+    ]
+    metrics = reports[0].metrics
+    assert all(report.metrics == metrics for report in reports) and reports[0].findings[0].check == "probes"
+    assert metrics["rb_linear"] < 0.65 and min(metrics[f"rb_{kind}"] for kind in ("neighbours", "mlp", "forest")) > 0.9
+    assert 0.35 < metrics["shuffled_rb_mlp"] < 0.65
+
+
+def test_vectors_that_overshoot_are_a_fault(planted):
+    graph = planted(homophily=1, size=400)
+    sides = np.array([graph.nodes[node]["side"] == "left" for node in graph])
+    vectors = np.random.default_rng(0).normal(size=(400, 40))
+    for side in (sides, ~sides):
+        vectors[side] -= vectors[side].mean(axis=0)
+    finding = rbgraph.audit(graph, "side", embeddings=vectors).findings[0]
+    assert finding.severity != "info" and finding.observed < 0.4 and "in reverse" in finding.summary
+
+
+def test_embed_writes_vectors_that_load_and_score_again(files, tmp_path):
+    out = tmp_path / "run"
+    result = run("embed", files, "--out", out, "--word2vec", tmp_path / "v.bin", "--workers", 1, "--fail-on", "fail")
+    assert result.exit_code == 0, result.output
+    table, metrics = pd.read_csv(out / "embeddings.csv"), json.loads((out / "report.json").read_text())["metrics"]
+    assert table["id"].tolist() == [*(f"n{node}" for node in range(119, -1, -1)), "'=lonely"] and table.shape[1] == 9
+    assert metrics["unfair_rb_mlp"] > 0.9 and abs(metrics["rb_mlp"] - 0.5) < 0.2
+    assert metrics["matched_link_auc"] > 0.65 > metrics["degree_link_auc"]
+    direct, loaded = rbgraph.embed(rbgraph.load_graph(*files), "side", workers=1), rbgraph.Embedding.load(out)
+    assert loaded.ids == direct.ids and loaded.vectors.equal(direct.vectors)
+    assert loaded.score([[0, 1], [2, 120]]).equal(direct.score([[0, 1], [2, 120]]))
+    assert np.array_equal(KeyedVectors.load_word2vec_format(tmp_path / "v.bin", binary=True).vectors, direct.vectors)
+
+    assert run("audit", files, "--embeddings", out, "--out", out).exit_code == 0
+    assert "rb_forest" in rbgraph.Report.load(out).metrics
+    assert rbgraph.Embedding.load(out / "report.kept-1.json").vectors.equal(direct.vectors)
+
+
+def test_the_report_never_tests_on_edges_that_the_model_saw():
+    graph = nx.gnm_random_graph(200, 1500, seed=0)
+    nx.set_node_attributes(graph, {node: node % 2 for node in graph}, "g")
+    report = rbgraph.embed_and_evaluate(graph, "g", method="transport", holdout=0.3, workers=1, quiet=True)
+    assert report.metrics["link_auc"] < 0.56 and "links" in flagged(report)
+    edges, others = (torch.tensor(list(pairs)).T for pairs in (graph.edges, nx.non_edges(graph)))
+    embedding = rbgraph.Embedding.load(report)
+    assert (embedding.score(edges) > embedding.score(others).median()).float().mean() > 0.7
+
+
+def test_an_unfair_method_fails_the_gate(files, tmp_path):
+    assert (
+        run("embed", files, "--method", "Node2Vec", "--q", 2, "--out", tmp_path / "run", "--fail-on", "fail").exit_code
+        == 1
+    )
+    assert {"probes", "parity"} <= flagged(rbgraph.Report.load(tmp_path / "run"))
+
+
+def test_a_tiny_graph_is_embedded_with_its_checks_skipped():
+    graph = nx.path_graph(4)
+    nx.set_node_attributes(graph, {0: "a", 1: "b", 2: "b"}, "g")
+    report = rbgraph.embed_and_evaluate(graph, "g", quiet=True)
+    assert {one.check for one in report.skipped} == {"links", "probes"} and len(report.tables["embeddings"]) == 4
+
+
+def test_compare_recommends_a_method_that_hides_the_group(files, tmp_path):
+    result = run("compare", files, "--methods", "node2vec,sampled-debayes", "--out", tmp_path / "out", "--workers", 1)
+    report = rbgraph.Report.load(tmp_path / "out")
+    assert result.exit_code == 0 and "--method sampled-debayes" in report.findings[0].command
+    assert report.metrics["rb[node2vec]"] > 0.9 and len(report.tables["methods"]) == 2
+
+
+@pytest.mark.parametrize(("method", "most"), [("fairdrop", 0.5), ("transport", 0.05)])
+def test_repair_writes_an_edge_list_that_audits_as_reported(files, tmp_path, method, most):
+    assert run("repair", files, tmp_path / "fair.csv", "--method", method, "--out", tmp_path / "out").exit_code == 0
+    metrics = rbgraph.Report.load(tmp_path / "out").metrics
+    again = rbgraph.attribute_assortativity(rbgraph.load_graph(tmp_path / "fair.csv", files[1]), "side", weighted=True)
+    assert again == pytest.approx(metrics["assortativity_after"], abs=1e-6)
+    assert abs(again) < most < metrics["assortativity_before"]
+
+
+def test_inputs_are_never_overwritten(files, tmp_path):
+    before = files[0].read_text()
+    for result in (
+        run("repair", files, files[0]),
+        run("embed", files, "--word2vec", files[0], "--out", tmp_path / "run"),
+    ):
+        assert result.exit_code == 2 and "would overwrite an input" in result.output
+    assert files[0].read_text() == before
