@@ -31,7 +31,7 @@ AUC_CAPTIONS = {
 def held_out_edges(scope: Scope, share: float) -> Holdout | None:
     """None if the graph has too few edges to spare, or no unlinked pair."""
     groups = joint_codes(scope.attributes, scope.graph.size)
-    holdout = hold_out(scope.graph.without_loops(), groups, share, scope.rng)
+    holdout = hold_out(scope.graph.for_training(), groups, share, scope.rng)
     return holdout if len(holdout.edges[0]) >= FEWEST_EDGES and len(holdout.uniform[0]) else None
 
 

@@ -42,7 +42,7 @@ class Scope:
         self.graph: Graph = read_graph(
             self.edges, self.nodes, self.names, self.features, self.directed, self.weight, self.encoding
         )
-        self.graph.without_loops()  # refuses a graph without edges
+        self.graph.require_edges()
         self.columns: Attributes = group_columns(self.graph, self.names, self.bins, self.reference)
         self.attributes = as_attributes(self.columns)
         self.degrees = self.graph.degrees()

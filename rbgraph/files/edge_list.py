@@ -39,7 +39,9 @@ def read_edge_list(source: Rows | Table, known: pd.Index, weight: str | None) ->
     if isinstance(source, Rows):
         table = Table(pd.DataFrame(), str(source.path), source.path, separator=source.separator)
         layout = find_layout(source.head, known, weight, table.name)
-        table.frame = pd.DataFrame(source.head[layout.start :], dtype="str").iloc[:, 2:]  # shows the decimal mark
+        table.frame = pd.DataFrame(
+            {"cell": [cell for row in source.head for cell in row[2:]]}
+        )  # shows the decimal mark
         if layout.titles:
             table.skipped[TITLE_ROW] = layout.titles
         blocks = list(_text_blocks(source, layout, known, table))

@@ -77,12 +77,18 @@ class Graph:
         weights = None if self.weights is None else self.weights[chosen]
         return replace(self, tails=self.tails[chosen], heads=self.heads[chosen], weights=weights)
 
-    def without_loops(self) -> "Graph":
-        """What the methods learn from: a loop says nothing about who links to whom."""
-        links = self.tails != self.heads
-        if not links.any():
+    def require_edges(self) -> None:
+        if not (self.tails != self.heads).any():
             raise InputError(f"{self.name} has no edge between two nodes.", "Give a graph that has edges.")
-        return self if links.all() else self.with_edges(links)
+
+    def for_training(self) -> "Graph":
+        """Without loops, which say nothing of who links to whom, and in an order that does not depend on the file's."""
+        self.require_edges()
+        keys = self.pair_keys(self.tails, self.heads, self.directed)
+        order = np.argsort(keys, kind="stable")
+        order = order[(self.tails != self.heads)[order]]
+        tails, heads = (ends.astype(np.int32) for ends in np.divmod(keys[order], self.size))
+        return replace(self.with_edges(order), tails=tails, heads=heads)
 
     def note(self, summary: str, action: str | None = None) -> None:
         """Tell the report. A note that asks for an action is a warning."""

@@ -1,5 +1,6 @@
 """Graphs to and from networkx and PyTorch Geometric."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from xml.etree.ElementTree import ParseError
@@ -35,10 +36,10 @@ def read_markup(path: Path, encoding: str | None) -> Any:
         try:
             return nx.parse_gml(text, label=None)
         except nx.NetworkXError as error:
-            if "multigraph" not in str(error):
+            if "is duplicated" not in str(error):
                 raise
             # Newman's files repeat edges without saying so.
-            return nx.parse_gml(text.replace("[", "[ multigraph 1 ", 1), label=None)
+            return nx.parse_gml(re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1), label=None)
     except (nx.NetworkXError, ParseError, ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
         raise InputError(f"{path} does not open as a graph: {first_line(error)}.", "Export it again.") from error
 

@@ -72,7 +72,7 @@ def embed_and_evaluate(
         # A stream of its own makes the vectors those of `embed`, whatever is evaluated.
         return model.train(Task(graph, attributes, np.random.default_rng(seed), threads, device, quiet, title))
 
-    draft, fit = Draft(), train(scope.graph.without_loops(), scope.attributes, "Training on all edges")
+    draft, fit = Draft(), train(scope.graph.for_training(), scope.attributes, "Training on all edges")
     held = held_out_edges(scope, holdout) if holdout else None
     fits = {} if held is None else {method: train(held.train, scope.attributes, "Training without the held-out edges")}
     if held is not None and method != UNFAIR_METHOD:

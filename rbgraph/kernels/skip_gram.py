@@ -6,6 +6,9 @@ from rbgraph.kernels.sampling import below, compiled, inlined, next_bits, sigmoi
 from rbgraph.kernels.walks import END
 
 NEGATIVES = 5
+_CONTEXTS_A_STEP = 20
+# The most that a step may change a negative's logit by. Without it, training diverges where one hub fills the walks.
+_LONGEST_STEP = 4.0
 
 
 @compiled
@@ -22,41 +25,43 @@ def train_on_walks(
 ) -> None:
     """One step of SGD for each place on each walk. Threads share the matrices without locks.
 
-    A centre draws its negatives once, weighted by its number of contexts. That has the expected gradient of drawing
-    them for every context, at a fraction of the cost.
+    A centre draws its negatives once for many contexts, weighted by their number. That has the expected gradient of
+    drawing them for every context, at a fraction of the cost.
     """
-    length, step = walks.shape[1], np.float32(rate)
-    targets = np.empty(2 * window + NEGATIVES, np.uint64)
+    length = walks.shape[1]
+    targets = np.empty(_CONTEXTS_A_STEP + NEGATIVES, np.uint64)
     pulls = np.empty(len(targets), np.float32)
     centre, change = np.empty(vectors.shape[1], np.float32), np.empty(vectors.shape[1], np.float32)
     for row in range(len(walks)):
-        state = stream(seed, first + row)
-        for place in range(length):
-            if walks[row, place] == END:
-                break
+        state, end = stream(seed, first + row), length
+        while walks[row, end - 1] == END:
+            end -= 1
+        for place in range(end if end > 1 else 0):
             node = np.uint64(walks[row, place])
             state, bits = next_bits(state)
-            reach, count = 1 + below(bits, window), 0
-            for other in range(max(0, place - reach), min(length, place + reach + 1)):
-                if other != place and walks[row, other] != END:
+            reach = 1 + below(bits, window)
+            other, last = max(0, place - reach), min(end, place + reach + 1)
+            while other < last:
+                count = 0
+                while other < last and count < _CONTEXTS_A_STEP:
                     targets[count] = walks[row, other]
-                    count += 1
-            if count == 0:
-                break
-            for negative in range(NEGATIVES):
-                state, bits = next_bits(state)
-                targets[count + negative] = weighted(below(bits, len(contexts)), bits, noise_keep, noise_alias)
-            for k in range(len(centre)):
-                centre[k], change[k] = vectors[node, k], 0
-            # All products come first, so that the processor waits for their rows at the same time.
-            for k in range(count + NEGATIVES):
-                pulls[k] = _dot(centre, contexts, targets[k])
-            for k in range(count + NEGATIVES):
-                chance = sigmoid(pulls[k])
-                pull = step * (np.float32(1) - chance) if k < count else -step * np.float32(count) * chance
-                _exchange(centre, change, contexts, targets[k], pull)
-            for k in range(len(centre)):
-                vectors[node, k] += change[k]
+                    count += other != place
+                    other += 1
+                for negative in range(NEGATIVES):
+                    state, bits = next_bits(state)
+                    targets[count + negative] = weighted(below(bits, len(contexts)), bits, noise_keep, noise_alias)
+                for k in range(len(centre)):
+                    centre[k], change[k] = vectors[node, k], 0
+                # All products come first, so that the processor waits for their rows at the same time.
+                for k in range(count + NEGATIVES):
+                    pulls[k] = _dot(centre, contexts, targets[k])
+                step = np.float32(min(rate, _LONGEST_STEP / (count * _dot(centre, vectors, node) + 1e-9)))
+                for k in range(count + NEGATIVES):
+                    chance = sigmoid(pulls[k])
+                    pull = step * (np.float32(1) - chance) if k < count else -step * np.float32(count) * chance
+                    _exchange(centre, change, contexts, targets[k], pull)
+                for k in range(len(centre)):
+                    vectors[node, k] += change[k]
 
 
 @inlined

@@ -63,8 +63,8 @@ def _groups(graph: Graph, attribute: str | Sequence[str]) -> np.ndarray:
 
 def _with_edges(data: Data, edge_index: torch.Tensor, origins: torch.Tensor) -> Data:
     """Give `data` new edges, each with the attributes of the old one in `origins`."""
-    # With as many nodes as edges, PyG takes a list for both.
-    names = [name for name in data.edge_attrs() if "edge" in name or not data.is_node_attr(name)]
+    # With as many nodes as edges, only its name tells an edge's attribute from a node's.
+    names = [name for name in data.edge_attrs() if data.num_nodes != data.num_edges or "edge" in name]
     taken: dict[str, Any] = {}
     for name in set(names) - {"edge_index"}:
         values = data[name]

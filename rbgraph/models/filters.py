@@ -18,6 +18,7 @@ with warnings.catch_warnings(action="ignore", category=FutureWarning):  # of PyG
     from torch_geometric.nn import GCNConv
 
 _RATE, _CRITIC_STEPS, _ARCS_A_STEP = 0.01, 5, 65_536
+_BETAS = 0.5, 0.999  # with more momentum, the encoder and its critics chase each other in circles
 
 
 class FilteredEncoder(nn.Module):
@@ -62,8 +63,8 @@ def _train(task: Task, encoder: FilteredEncoder, dim: int, epochs: int, strength
     linked = task.graph.degrees() > 0
     labels = [torch.from_numpy(np.where(linked, one.codes, -1)).long().to(device) for one in task.attributes]
     critics = nn.ModuleList(_two_layers(dim, len(one.groups)) for one in task.attributes).to(device)
-    optimiser = torch.optim.Adam(encoder.parameters(), lr=_RATE)
-    critic_optimisers = [torch.optim.Adam(critic.parameters(), lr=_RATE) for critic in critics]
+    optimiser = torch.optim.Adam(encoder.parameters(), _RATE, _BETAS)
+    critic_optimisers = [torch.optim.Adam(critic.parameters(), _RATE, _BETAS) for critic in critics]
     tails, heads, weights = task.graph.arcs()
     chances = None if weights is None else weights / weights.sum()
 

@@ -132,6 +132,6 @@ def choose_method(name: str | None, options: dict[str, Any]) -> tuple[str, Any]:
 
 def _task(data: GraphSource, attribute: str | Sequence[str] | None, method: str, seed: int) -> Task:
     require_range("seed", seed, 0)
-    graph = read_graph(data).without_loops()
+    graph = read_graph(data).for_training()
     attributes = [] if attribute is None and method == UNFAIR_METHOD else read_attributes(graph, attribute)
     return Task(graph, attributes, np.random.default_rng(seed))

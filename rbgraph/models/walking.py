@@ -136,8 +136,11 @@ def _dimension_weights(vectors: np.ndarray, task: Task) -> list[float]:
     from sklearn.linear_model import LogisticRegression
 
     graph, linked = task.graph, np.flatnonzero(task.graph.degrees())
-    edges = task.rng.choice(len(graph.tails), min(len(graph.tails), _SCORED_EDGES), replace=False)
-    tails, heads = (np.append(ends[edges], task.rng.choice(linked, len(edges))) for ends in (graph.tails, graph.heads))
+    chances = None if graph.weights is None else graph.weights / graph.weights.sum()
+    edges = task.rng.choice(len(graph.tails), min(2 * len(graph.tails), _SCORED_EDGES), p=chances)
+    firsts = task.rng.integers(len(linked), size=len(edges))
+    seconds = (firsts + task.rng.integers(1, len(linked), size=len(edges))) % len(linked)
+    tails, heads = np.append(graph.tails[edges], linked[firsts]), np.append(graph.heads[edges], linked[seconds])
     with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=UserWarning):
         model = LogisticRegression().fit(vectors[tails] * vectors[heads], np.repeat([1, 0], len(edges)))
     return model.coef_[0].tolist()

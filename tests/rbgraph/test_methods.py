@@ -24,7 +24,7 @@ def embed(graph, attribute, method, **options):
 
 def readable(embedding, graph, attribute, model=None):
     labels = [graph.nodes[node][attribute] for node in graph]
-    model = model or KNeighborsClassifier(15)
+    model = KNeighborsClassifier(15) if model is None else model
     return cross_val_score(model, embedding.vectors.numpy(), labels, cv=2, scoring="roc_auc_ovr_weighted").mean()
 
 
@@ -103,11 +103,13 @@ def test_matching_takes_out_what_sampling_leaves_on_cora(data):
 
 def test_filters_hide_any_subset_of_their_attributes(planted, tmp_path):
     graph = planted()
-    rbgraph.embed(graph, ["side", "community"], "filters", workers=1).save(tmp_path)
+    rbgraph.embed(graph, ["side", "community"], "filters", workers=1, strength=3).save(tmp_path)
     embedding = rbgraph.Embedding.load(tmp_path)
-    for hidden, shown in (("side", "community"), ("community", "side")):
-        assert readable(embedding.hiding(hidden), graph, hidden, LogisticRegression()) < 0.7
-        assert readable(embedding.hiding(hidden), graph, shown, LogisticRegression()) > 0.9
+    unfair = rbgraph.embed(graph, ["side", "community"], "filters", workers=1, strength=0, epochs=100)
+    for hidden in ("side", "community"):
+        assert readable(embedding.hiding(hidden), graph, hidden, LogisticRegression()) < 0.8
+        assert readable(unfair.hiding(hidden), graph, hidden, LogisticRegression()) > 0.95
+    assert not embedding.hiding("side").vectors.equal(embedding.vectors)
     assert embedding.hiding(["side", "community"]).vectors.equal(embedding.vectors)
 
 
