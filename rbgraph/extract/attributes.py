@@ -40,7 +40,7 @@ def group_columns(graph: Graph, names: Sequence[str], bins: int = 0, reference: 
         raise InputError("No attribute is named.", "Name the node attribute that holds the groups.")
     if graph.nodes.frame.columns.empty:
         raise InputError(
-            f"{graph.name} has no node attributes, and so no {names[0]!r}.",
+            f"{graph.nodes.name} has no node attributes, and so no {names[0]!r}.",
             "Give a table of nodes with --nodes, or put the attribute on the graph.",
         )
     columns = extract_attributes(graph.nodes, names, bins=bins, reference=reference)

@@ -127,16 +127,16 @@ def _join_object(graph: Graph, table: Table) -> Graph:
 
 def _join_edge_list(graph: Graph, known: pd.Index, table: Table) -> Graph:
     """The table's nodes in its order, then those that only the edges have."""
-    places = _match(graph, graph.ids, known, table).astype(np.int32)
+    places = _match(graph, graph.ids, known, table, merging=True).astype(np.int32)
     ids = known.append(graph.ids[places < 0])
     places[places < 0] = np.arange(len(known), len(ids))
     nodes = replace(table, frame=table.frame.reset_index(drop=True).reindex(range(len(ids))))
     return replace(graph, ids=ids, tails=places[graph.tails], heads=places[graph.heads], nodes=nodes)
 
 
-def _match(graph: Graph, names: pd.Index, known: pd.Index, table: Table) -> np.ndarray:
+def _match(graph: Graph, names: pd.Index, known: pd.Index, table: Table, merging: bool = False) -> np.ndarray:
     """The table's row for each node, or -1."""
-    places = find_ids(names, known)
+    places = find_ids(names, known, merging)
     absent = places < 0
     if absent.all():
         raise InputError(

@@ -1,7 +1,9 @@
 """Tables with a row for each node, and how their ids meet a graph's."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -68,24 +70,38 @@ def take_ids(table: Table, seen: Collection[str]) -> tuple[pd.Index, Table]:
     return pd.Index(ids[kept].array), replace(table, frame=table.frame[kept].drop(columns=chosen))
 
 
-def find_ids(ids: pd.Index, among: pd.Index) -> np.ndarray:
-    """Each id's place `among` the distinct others, or -1. Spellings that only one side has may differ loosely."""
+def find_ids(ids: pd.Index, among: pd.Index, merging: bool = False) -> np.ndarray:
+    """Each id's place `among` the distinct others, or -1. One that is not there may match in another spelling.
+
+    Args:
+        merging: Whether several ids may be spellings of one, as in an edge list that was typed.
+    """
     places = among.get_indexer(ids)
-    missing, spare = np.flatnonzero(places < 0), np.setdiff1d(np.arange(len(among)), places)
-    if len(missing) and len(spare):
-        keys = loose_ids(among[spare])
-        distinct = ~keys.duplicated(keep=False)
-        found = keys[distinct].get_indexer(loose_ids(ids[missing]))
-        places[missing] = np.append(spare[distinct], -1)[found]
+    missing = np.flatnonzero(places < 0)
+    if len(missing):
+        keys = loose_ids(among)
+        free = ~keys.duplicated(keep=False)
+        # Where the others differ by case alone, case tells nodes apart.
+        if not (merging and free.all()):
+            free[places[places >= 0]] = False
+        found = keys[free].get_indexer(loose_ids(ids[missing]))
+        places[missing] = np.append(np.flatnonzero(free), -1)[found]
     return places
 
 
 def loose_ids(ids: pd.Index) -> pd.Index:
-    """Equal for ids that differ in letter case, in spaces or `_`, or by the `.0` of a float."""
+    """Equal for ids that differ in letter case, in spaces or `_`, or in how a whole number is written."""
     plain = np.asarray(ids.str.fullmatch(r"[a-z0-9]*"), bool)
     keys = ids.to_numpy(object, copy=True)
-    keys[~plain] = [group_key(text.replace("_", " ")).removesuffix(".0") for text in keys[~plain]]
+    keys[~plain] = [_loose_id(text) for text in keys[~plain]]
     return pd.Index(keys, dtype="str")
+
+
+def _loose_id(text: str) -> str:
+    key = group_key(text.replace("_", " "))
+    if re.fullmatch(r"\d+\.0|\d\.\d+e\+\d\d", key) and float(key).is_integer():
+        return str(int(Decimal(key)))
+    return re.sub(r"\D", "", key) if re.fullmatch(r"[1-9]\d{0,2}([, ']\d{3})+", key) else key
 
 
 def _named_id(columns: Collection[str]) -> str | None:

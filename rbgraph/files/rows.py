@@ -63,7 +63,10 @@ class Rows:
     def _unquote(self, line: str, number: int) -> list[str]:
         line = line.replace("\t", SPACES) if self.separator == SPACES else line
         try:
-            return next(csv.reader([line], delimiter=self.separator, skipinitialspace=True), [])
+            cells = next(csv.reader([line.rstrip("\r\n") + "\n"], delimiter=self.separator, skipinitialspace=True), [])
+            if cells and cells[-1].endswith("\n") and not line.lstrip().startswith(COMMENT_MARKS):
+                raise csv.Error("a quote does not close on it")
+            return cells
         except csv.Error as error:
             raise InputError(f"Line {number} of {self.path} cannot be read: {error}.", "Mend that line.") from error
 

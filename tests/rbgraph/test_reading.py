@@ -85,6 +85,14 @@ def test_ids_are_kept_as_written(tmp_path):
         assert edges_of(graph) == {(a, b, 1.0) for a, b in edges.to_numpy()}
 
 
+def test_ids_meet_the_node_table_in_other_spellings(tmp_path):
+    np.savetxt(tmp_path / "floats.txt", [[1, 2], [3, 4]])
+    assert edges_of(read(tmp_path, (tmp_path / "floats.txt").read_text(), NODES)) == {("1", "2", 1), ("3", "4", 1)}
+    typed, nodes = "Ann Lee,Bo\nann\u00a0lee,Cy\n", "id,side\nAnn Lee,a\nBo,b\nCy,a\n"
+    assert list(read(tmp_path, typed, nodes).degrees()) == [2, 1, 1]
+    assert list(read(tmp_path, typed, nodes + "BO,a\n").degrees()) == [1, 1, 1, 0, 1]
+
+
 def test_other_formats_give_the_same_graph(tmp_path):
     frame = pd.DataFrame(sorted(EDGES), columns=["source", "target", "weight"])
     network = nx.from_pandas_edgelist(frame, edge_attr=True, create_using=nx.DiGraph)
@@ -123,6 +131,7 @@ def test_what_is_left_out_is_listed(tmp_path):
         (ROWS(","), None, "--nodes"),
         ("# nothing\n", NODES, "no edges"),
         ("source,target\n", NODES, "no edges"),
+        ('1,2\n"3,4\n2,4\n', NODES, "Line 2 .* quote"),
         ("1\n2\n", NODES, "one cell"),
         ("1,1\n2,2\n", NODES, "no edge between two nodes"),
     ],
