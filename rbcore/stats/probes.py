@@ -15,6 +15,7 @@ MOST_ROWS = 6000
 MOST_GROUPS = 50
 
 _NEIGHBOURS = 15
+_MOST_NEIGHBOUR_ROWS = 500_000
 
 
 def probed_groups(codes: np.ndarray) -> np.ndarray:
@@ -46,17 +47,15 @@ def probe(
     for fold in range(folds):
         if fold % 2 == 0:
             halves = _halves(rows, labels, rng)
-        train, test = halves[fold % 2], halves[1 - fold % 2]
-        known, unseen = vectors[train].astype(float), vectors[test].astype(float)
-        centre, spread = known.mean(axis=0), known.std(axis=0)
-        known, unseen = ((half - centre) / np.where(spread > 0, spread, 1) for half in (known, unseen))
+        half, test = halves[fold % 2], _sample(halves[1 - fold % 2], MOST_ROWS // 2, rng)
         for kind in kinds:
+            # A group may hide in clumps too small for a sample to show, so the one probe that can afford it sees all.
+            train = _sample(half, _MOST_NEIGHBOUR_ROWS if kind == "neighbours" else MOST_ROWS // 2, rng)
+            known, unseen = _standardised(vectors[train], vectors[test])
             classifier = _classifier(kind, len(train), int(rng.integers(2**31)))
             # Matrices this small are faster on one thread. An unfinished fit is still a probe.
             with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=UserWarning):
-                chances = classifier.fit(known.astype(np.float32), labels[train]).predict_proba(
-                    unseen.astype(np.float32)
-                )
+                chances = classifier.fit(known, labels[train]).predict_proba(unseen)
             results[kind].append(weighted_auc(chances[:, np.isin(classifier.classes_, groups)], labels[test], groups))
     return {kind: Estimate(*map(float, np.mean(estimates, axis=0))) for kind, estimates in results.items()}
 
@@ -69,12 +68,24 @@ def shuffled(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _halves(rows: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Two sets of at most `MOST_ROWS` rows in all, each with the groups' shares."""
+    """Two sets with the groups' shares, each in the order of the groups."""
     rows = rng.permutation(rows)
     rows = rows[np.argsort(labels[rows], kind="stable")]
-    rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_ROWS)).round().astype(int)]
-    # Shuffled again, or the nearest-neighbour probe would break ties by group.
-    return rng.permutation(rows[::2]), rng.permutation(rows[1::2])
+    return rows[::2], rows[1::2]
+
+
+def _sample(half: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+    """Evenly spaced rows keep the shares. They are shuffled, or the nearest neighbours would break ties by group."""
+    return rng.permutation(half[np.linspace(0, len(half) - 1, min(len(half), most)).round().astype(int)])
+
+
+def _standardised(known: np.ndarray, unseen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    centre = known.mean(axis=0, dtype=float).astype(np.result_type(known, np.float32))
+    known, unseen = (known - centre).astype(np.float32, copy=False), (unseen - centre).astype(np.float32, copy=False)
+    spread = np.sqrt(np.einsum("ij,ij->j", known, known, dtype=float) / len(known))
+    for half in (known, unseen):
+        half /= np.where(spread > 0, spread, 1)
+    return known, unseen
 
 
 def _classifier(kind: str, rows: int, seed: int) -> Any:

@@ -20,7 +20,8 @@ _EXPLANATION = (
     "A probe is a classifier that learns the group from half of the nodes' vectors and is tested on the other "
     "half. Its AUC (the representation bias, RB) is 0.5 if it finds nothing and 1 if it always finds the group. Well "
     "below 0.5 is a fault too: the opposite guess is then right. Shuffled labels show how far chance alone "
-    f"goes. Isolated nodes are left out, and a large graph is probed on a sample of {MOST_ROWS:,} nodes."
+    f"goes. Isolated nodes are left out, and on a large graph all but the nearest-neighbour probe use "
+    f"{MOST_ROWS:,} nodes."
 )
 
 

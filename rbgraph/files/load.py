@@ -116,7 +116,7 @@ def _join_object(graph: Graph, table: Table) -> Graph:
     if "label" in graph.nodes.frame and graph.nodes.frame["label"].map(str).is_unique:
         names.append(pd.Index(graph.nodes.frame["label"].map(str), dtype="str"))
     known, table = take_ids(table, {name for index in names for name in index[:1000]})
-    places = _match(graph, max(names, key=lambda index: index.isin(known).sum()), known, table)
+    places = _match(graph, max(names, key=lambda index: np.count_nonzero(known.get_indexer(index) >= 0)), known, table)
     # The graph keeps its own order, so that its edge_index still fits the result.
     extra = np.setdiff1d(np.arange(len(known)), places)
     frame = table.frame.reset_index(drop=True).reindex([*places, *extra]).reset_index(drop=True)
@@ -144,7 +144,7 @@ def _match(graph: Graph, names: pd.Index, known: pd.Index, table: Table, merging
             "Use the same ids in both, in a column named id.",
         )
     graph.notes += reading_findings(table)
-    respelt = names[~absent & ~names.isin(known)]
+    respelt = names[~absent & (np.asarray(known.take(places) != names))]
     if len(respelt):
         graph.note(f"{counted(len(respelt), 'id')} matched {table.name} in another spelling: {listed(respelt)}.")
     if absent.any():

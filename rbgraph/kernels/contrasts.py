@@ -38,6 +38,7 @@ def contrast_arcs(
     # Drawing a batch before using it lets the processor fetch many rows at the same time.
     batch = np.empty((32, 2 + NEGATIVES), np.uint64)
     pulls = np.empty(batch.shape, np.float32)
+    shift = np.empty(vectors.shape[1], np.float32)
     for done in range(0, count, len(batch)):
         size = min(len(batch), count - done)
         for row in range(size):
@@ -67,7 +68,10 @@ def contrast_arcs(
                 if other > 1 and head == batch[row, 1]:
                     continue
                 pull = step * (np.float32(other == 1) - sigmoid(np.float32(1) - np.float32(0.5) * pulls[row, other]))
-                for k in range(vectors.shape[1]):
-                    shift = pull * (vectors[tail, k] - vectors[head, k])
-                    moved[tail, k] -= shift
-                    moved[head, k] += shift
+                # Separate loops vectorise, though `moved` may be `vectors`.
+                for k in range(len(shift)):
+                    shift[k] = pull * (vectors[tail, k] - vectors[head, k])
+                for k in range(len(shift)):
+                    moved[head, k] += shift[k]
+                for k in range(len(shift)):
+                    moved[tail, k] -= shift[k]

@@ -13,8 +13,8 @@ from rbgraph.models.task import Task, in_threads
 
 _STEPS, _FEWEST_ARCS = 300, 8192
 _FIRST_RATE, _LAST_RATE = 0.05, 0.005  # of the vectors' standard deviation
-# Frequencies in units of one over the vectors' radius, which they have whatever the dimension.
-_SCALES = np.array([1.0, 2.0, 4.0])
+# Frequencies are in units of one over the vectors' radius. More nodes lie closer, and so need a higher one.
+_HIGHEST_SCALE, _NODES_AT_THAT_SCALE = 4.0, 4000
 _FREQUENCIES = 128
 _GAIN, _LOWEST_LEVEL = 0.1, -2.0
 _NODES_A_THREAD = 4000
@@ -30,7 +30,7 @@ def match_distributions(
         _Penalty(labels, strength, _threads(task)) for labels in codes if len(np.unique(labels[labels >= 0])) > 1
     ]
     momentum, variance = np.zeros_like(vectors), np.zeros_like(vectors)
-    count = max(_FEWEST_ARCS, len(pools.arcs) // 4)
+    count = max(_FEWEST_ARCS, len(pools.arcs) // 10)
     with task.progress(_STEPS, f"matching at strength {strength:g}") as advance:
         for step in range(1, _STEPS + 1):
             descent = np.zeros_like(vectors)
@@ -67,12 +67,13 @@ class _Penalty:
         _, self.codes[known], self.sizes = np.unique(codes[known], return_inverse=True, return_counts=True)
         self.strength, self.threads, self.total = strength, threads, self.sizes.sum()
         self.parts = [slice(part[0], part[-1] + 1) for part in np.array_split(np.arange(len(codes)), threads)]
-        self.levels = np.zeros(len(_SCALES))
+        self.scales = np.geomspace(1, _HIGHEST_SCALE * max(1, self.total / _NODES_AT_THAT_SCALE) ** 0.2, 3)
+        self.levels = np.zeros(len(self.scales))
         # Past this weight, the noise of the random frequencies drowns the links.
         self.highest_level = np.arcsinh(10 * np.sqrt(self.total))
 
     def add_descent(self, vectors: np.ndarray, radius: float, descent: np.ndarray, rng: np.random.Generator) -> None:
-        scales = np.repeat(_SCALES / (2 * np.pi * radius), _FREQUENCIES)
+        scales = np.repeat(self.scales / (2 * np.pi * radius), _FREQUENCIES)
         frequencies = (rng.normal(size=(vectors.shape[1], len(scales))) * scales).astype(np.float32)
 
         def sum_part(part: slice) -> np.ndarray:
@@ -94,13 +95,13 @@ class _Penalty:
     def _weigh(self, ratios: np.ndarray) -> np.ndarray:
         """A proportional-integral controller. A weight is below 0 where groups are more alike than by chance."""
         # A narrow kernel's ratio stays near 1 even where groups differ, so its error counts for more.
-        errors = np.clip(np.log(ratios * self.strength) * (1 + _SCALES**2), -1, 1)
+        errors = np.clip(np.log(ratios * self.strength) * (1 + self.scales**2), -1, 1)
         self.levels = np.clip(self.levels + _GAIN * errors, _LOWEST_LEVEL, self.highest_level)
         return np.sinh(np.clip(self.levels + errors, _LOWEST_LEVEL, self.highest_level))
 
 
 def _by_scale(squares: np.ndarray) -> np.ndarray:
-    return squares.sum(axis=0).reshape(len(_SCALES), -1).mean(axis=1)
+    return squares.sum(axis=0).reshape(-1, _FREQUENCIES).mean(axis=1)
 
 
 def _threads(task: Task) -> int:

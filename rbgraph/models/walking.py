@@ -141,6 +141,9 @@ def _dimension_weights(vectors: np.ndarray, task: Task) -> list[float]:
     firsts = task.rng.integers(len(linked), size=len(edges))
     seconds = (firsts + task.rng.integers(1, len(linked), size=len(edges))) % len(linked)
     tails, heads = np.append(graph.tails[edges], linked[firsts]), np.append(graph.heads[edges], linked[seconds])
+    products = vectors[tails] * vectors[heads]
+    # Briefly trained vectors are so short that the fit would stop at 0.
+    unit = min(1.0, 10 * float(products.std())) or 1.0
     with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=UserWarning):
-        model = LogisticRegression().fit(vectors[tails] * vectors[heads], np.repeat([1, 0], len(edges)))
-    return model.coef_[0].tolist()
+        model = LogisticRegression().fit(products / unit, np.repeat([1, 0], len(edges)))
+    return (model.coef_[0] / unit).tolist()
