@@ -16,6 +16,7 @@ demo: install
 	$(BIN)/rbvision audit "$(IMAGES)" --out demo/image-audit
 	$(BIN)/rbtext audit demo/news.txt --out demo/corpus-audit
 	$(BIN)/rbtext debias sentence-transformers/all-MiniLM-L6-v2 demo/debiased.bin --out demo/debiasing
+	$(BIN)/rbgraph embed demo/karate.graphml --attribute club --out demo/node-embeddings
 
 test: install
 	$(BIN)/pytest

@@ -8,6 +8,7 @@ import sys
 from importlib.resources import files
 from pathlib import Path
 
+import networkx as nx
 from matplotlib import cbook
 
 SCIKIT_IMAGE_PHOTOS = {
@@ -33,3 +34,4 @@ def write_corpus(path):
 if __name__ == "__main__":
     write_photos(Path(sys.argv[1], "photos"))
     write_corpus(Path(sys.argv[1], "news.txt"))
+    nx.write_graphml(nx.karate_club_graph(), Path(sys.argv[1], "karate.graphml"))  # Zachary's club, which split in two
