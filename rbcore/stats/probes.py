@@ -1,7 +1,7 @@
 """How well classifiers read a group from vectors, on rows that they were not trained on."""
 
 import warnings
-from collections.abc import Sequence
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -27,28 +27,32 @@ def probed_groups(codes: np.ndarray) -> np.ndarray:
     return np.sort(groups[np.argsort(-counts[groups], kind="stable")[:MOST_GROUPS]])
 
 
-def probe(
-    vectors: np.ndarray, codes: np.ndarray, rng: np.random.Generator, folds: int = 2, kinds: Sequence[str] = PROBES
-) -> dict[str, Estimate]:
+def probe(vectors: np.ndarray, codes: np.ndarray, rng: np.random.Generator) -> dict[str, Estimate]:
     """Each probe's AUC for a group against the rest, averaged by the groups' sizes: 0.5 is chance.
 
-    The rows are cut in halves. A fold trains on one and tests on the other, and every two folds cut them anew.
+    The rows are cut in halves. Each of two folds trains on one and tests on the other.
     The error is that of one fold, since folds share their rows. Without any `probed_groups` the result is empty.
 
     Args:
         codes: Each row's group; a row with a code below 0 is left out.
     """
+    return probe_by_group(vectors, codes, rng)[0]
+
+
+def probe_by_group(
+    vectors: np.ndarray, codes: np.ndarray, rng: np.random.Generator
+) -> tuple[dict[str, Estimate], dict[tuple[str, int], Estimate]]:
+    """As `probe`, and each probe's AUC for each group, since the average can hide a small one."""
     groups = probed_groups(codes)
     if not len(groups):
-        return {}
+        return {}, {}
     rows = np.flatnonzero(codes >= 0)
     labels = np.where(np.isin(codes, groups), codes, codes.max() + 1)
-    results: dict[str, list[Estimate]] = {kind: [] for kind in kinds}
-    for fold in range(folds):
-        if fold % 2 == 0:
-            halves = _halves(rows, labels, rng)
-        half, test = halves[fold % 2], _sample(halves[1 - fold % 2], MOST_ROWS // 2, rng)
-        for kind in kinds:
+    halves = _halves(rows, labels, rng)
+    results: dict[tuple[str, int], list[Estimate]] = defaultdict(list)
+    for half, other in (halves, halves[::-1]):
+        test = _sample(other, MOST_ROWS // 2, rng)
+        for kind in PROBES:
             # A group may hide in clumps too small for a sample to show, so the one probe that can afford it sees all.
             train = _sample(half, _MOST_NEIGHBOUR_ROWS if kind == "neighbours" else MOST_ROWS // 2, rng)
             known, unseen = _standardised(vectors[train], vectors[test])
@@ -56,8 +60,12 @@ def probe(
             # Matrices this small are faster on one thread. An unfinished fit is still a probe.
             with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=UserWarning):
                 chances = classifier.fit(known, labels[train]).predict_proba(unseen)
-            results[kind].append(weighted_auc(chances[:, np.isin(classifier.classes_, groups)], labels[test], groups))
-    return {kind: Estimate(*map(float, np.mean(estimates, axis=0))) for kind, estimates in results.items()}
+            chances = chances[:, np.isin(classifier.classes_, groups)]
+            results[kind, -1].append(weighted_auc(chances, labels[test], groups))
+            for column, group in enumerate(groups):
+                results[kind, int(group)].append(weighted_auc(chances[:, [column]], labels[test], groups[[column]]))
+    means = {key: Estimate(*map(float, np.mean(estimates, axis=0))) for key, estimates in results.items()}
+    return {kind: means.pop((kind, -1)) for kind in PROBES}, means
 
 
 def shuffled(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -43,3 +43,11 @@ def benjamini_hochberg(p_values: ArrayLike) -> np.ndarray:
     adjusted = np.empty_like(p)
     adjusted[order] = np.minimum.accumulate(p[order] * len(p) / np.arange(len(p), 0, -1))
     return adjusted
+
+
+def benjamini_yekutieli(p_values: ArrayLike, tests: int = 0) -> np.ndarray:
+    """q-values that hold however the tests depend on each other. `tests` may count more than are given."""
+    p = np.asarray(p_values, dtype=float)
+    count = float(min(max(tests, len(p), 1), 10**300))
+    harmonic = special.digamma(count + 1) + np.euler_gamma
+    return np.minimum(1.0, benjamini_hochberg(p) * harmonic * count / max(len(p), 1))

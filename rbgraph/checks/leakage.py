@@ -6,7 +6,7 @@ import pandas as pd
 from rbcore.report.content import Bars, Block, Finding, Section, Severity, Text
 from rbcore.report.report import Draft
 from rbcore.stats.auc import Estimate
-from rbcore.stats.probes import FEWEST_MEMBERS, MOST_ROWS, PROBES, probe, shuffled
+from rbcore.stats.probes import FEWEST_MEMBERS, MOST_ROWS, PROBES, probe, probe_by_group, shuffled
 from rbcore.wording import listed
 from rbgraph.checks.figures import CHANCE, auc_bar, differs_from_chance, far_from_chance, finding_fields, with_interval
 from rbgraph.checks.scope import Scope
@@ -44,14 +44,20 @@ def check_leakage(
     rows = []
     for attribute in scope.attributes:
         codes = np.where(present, scope.linked_codes(attribute), UNKNOWN)
-        results = {VECTORS: probe(vectors, codes, scope.rng)}
+        overall, by_group = probe_by_group(vectors, codes, scope.rng)
+        results = {VECTORS: overall}
         if not results[VECTORS]:
             draft.skip("probes", too_few_to_probe(attribute))
             continue
         if unfair is not None:
             results[UNFAIR] = probe(unfair, codes, scope.rng)
         results[CONTROL] = probe(vectors, shuffled(codes, scope.rng), scope.rng)
-        draft.findings.append(_finding(scope, attribute, results, remedy))
+        finding = _finding(scope, attribute, results, remedy)
+        exposed = _exposed_group(scope, attribute, by_group, remedy) if finding.severity == "info" else None
+        draft.findings.append(exposed or finding)
+        probed = {group for _, group in by_group}
+        if unprobed := [name for group, name in enumerate(attribute.groups) if group not in probed]:
+            draft.skip("probes of small groups", f"Too small to look for in {attribute.name}: {listed(unprobed, 10)}.")
         for subject, estimates in results.items():
             prefix = {VECTORS: "rb", UNFAIR: "unfair_rb", CONTROL: "shuffled_rb"}[subject]
             draft.metrics |= {scope.metric(f"{prefix}_{kind}", attribute): one.value for kind, one in estimates.items()}
@@ -73,6 +79,21 @@ def is_leak(scope: Scope, estimate: Estimate) -> bool:
 
 def furthest_probe(estimates: dict[str, Estimate]) -> str:
     return max(estimates, key=lambda kind: abs(estimates[kind].value - CHANCE))
+
+
+def _exposed_group(
+    scope: Scope, attribute: Attribute, by_group: dict[tuple[str, int], Estimate], remedy: tuple[str, str]
+) -> Finding | None:
+    leaks = [key for key, one in by_group.items() if far_from_chance(one, scope.alpha(len(by_group)))]
+    if not leaks or len(attribute.groups) == 2:
+        return None
+    kind, group = max(leaks, key=lambda key: abs(by_group[key].value - CHANCE))
+    summary = (
+        f"The vectors give {attribute.name} = {attribute.groups[group]} away, though the mean over the groups is near "
+        f"chance. The {PROBE_NAMES[kind]} probe finds it with AUC {with_interval(by_group[kind, group])}."
+    )
+    fields = finding_fields(by_group[kind, group])
+    return Finding("probes", "warn", summary, attribute.name, **fields, action=remedy[0], command=remedy[1])
 
 
 def _finding(

@@ -110,10 +110,17 @@ def _link_finding(scope: Scope, aucs: dict[str, dict[str, Estimate]], model: str
     if UNFAIR in aucs:
         summary += f"{aucs[UNFAIR]['link_auc'].value:.2f} without fairness and "
     summary += f"{aucs[DEGREES]['link_auc'].value:.2f} from degrees alone."
-    if alone.interval()[0] > CHANCE:
+    if alone.interval()[0] <= CHANCE:
+        summary += f" The vectors alone are not shown to know anything of the links: they reach {with_interval(alone)}."
+    else:
         summary += f" With degrees evened out, the vectors alone reach {with_interval(alone)}."
-        return Finding("links", "info", summary, **finding_fields(own))
-    summary += f" The vectors alone are not shown to know anything of the links: they reach {with_interval(alone)}."
+        if own.interval()[1] >= aucs[DEGREES]["link_auc"].value:
+            return Finding("links", "info", summary, **finding_fields(own))
+        action, command = (
+            "Degrees alone predict links better. See what other methods reach.",
+            scope.command("compare", "--out", "comparison"),
+        )
+        return Finding("links", "warn", summary, **finding_fields(own), action=action, command=command)
     action = "The graph may be too small, or have no structure but its groups and degrees. See what other methods find."
     command = scope.command("compare", "--out", "comparison")
     return Finding("links", "warn", summary, **finding_fields(own), action=action, command=command)

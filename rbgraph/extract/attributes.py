@@ -12,6 +12,7 @@ from rbcore.wording import listed
 from rbgraph.files.graph import Graph
 from rbgraph.files.objects import node_column
 from rbtable.extract.attributes import Attributes, extract_attributes
+from rbtable.extract.groups import spelling_key
 from rbtable.files.reference import Reference
 
 UNKNOWN = -1
@@ -73,7 +74,9 @@ def group_codes(groups: Any) -> np.ndarray:
     cells = node_column(groups, len(groups)) if hasattr(groups, "__len__") else None
     if cells is None:
         raise InputError("groups is not one value for each node.", "Give a list or a tensor, such as data.gender.")
-    return pd.factorize(cells.mask(cells.isin([""])))[0]
+    codes, values = pd.factorize(cells)
+    keys = [(spelling_key(value) or None) if isinstance(value, str) else value for value in values]
+    return np.append(pd.factorize(pd.Series(keys, dtype=object))[0], UNKNOWN)[codes]
 
 
 def joint_codes(attributes: Sequence[Attribute], size: int) -> np.ndarray:

@@ -12,6 +12,7 @@ from rbcore.names import column_key, find_column, require_column
 from rbgraph.files.rows import COMMENT_MARKS
 
 NO_WEIGHT = "none"
+INDEX_NAMES = ("", "unnamed:_0", "column_1", "index")
 
 _END_NAMES = [
     *(
@@ -23,7 +24,6 @@ _END_NAMES = [
     *(("src", "dest"), ("source", "destination"), ("sender", "receiver"), ("node_a", "node_b"), ("u", "v")),
 ]
 _WEIGHT_NAMES = ("weight", "weights", "edge_weight", "w", "value", "count", "strength")
-_INDEX_NAMES = ("", "unnamed:_0", "column_1", "index", "edge_id")
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?")
 _MOST_TITLE_ROWS = 20
 
@@ -37,6 +37,7 @@ class EdgeLayout:
         header: The names of the columns; empty if the file gives none.
         width: The most cells that a row may fill.
         titles: The line numbers, from 1, of what precedes the header and is neither empty nor a comment.
+        guessed: Whether the ends are neither named as usual nor the first two of a file without a header.
     """
 
     start: int = 0
@@ -45,6 +46,7 @@ class EdgeLayout:
     weight: int | None = None
     width: int = 2
     titles: list[int] = field(default_factory=list)
+    guessed: bool = False
 
     @property
     def unused(self) -> list[str]:
@@ -68,32 +70,49 @@ def find_layout(head: list[list[str]], known: pd.Index, weight: str | None, name
             "Give a source and a target on each line, with a comma, a tab or a space between them.",
         )
     if has_header:
-        layout = named_layout(rows[above - 1], weight, name)
+        layout = named_layout(rows[above - 1], rows[above:], known, weight, name)
     else:
         thirds = [row[2] for row in rows[above:] if len(row) > 2 and row[2]]
-        layout = EdgeLayout(width=width)
+        ends = _likely_ends(list(range(width)), rows[above:], known)
+        layout = EdgeLayout(ends=ends, width=width, guessed=ends != (0, 1))
         if weight not in (None, NO_WEIGHT):
             raise InputError(f"{name} has no header, and so no column {weight!r}.", "Its third column is the weight.")
-        if width > 2 and weight is None and any(map(_NUMBER.fullmatch, thirds)):
+        if width > 2 and 2 not in ends and weight is None and any(map(_NUMBER.fullmatch, thirds)):
             layout.weight = 2
     layout.start = lines[above - 1] + 1 if above else 0
     layout.titles = [line + 1 for line in lines[: above - has_header]]
     return layout
 
 
-def named_layout(header: Sequence[str], weight: str | None, name: str) -> EdgeLayout:
-    """The columns of a table that has a header. Without usual names, its first two are the ends."""
+def named_layout(
+    header: Sequence[str], body: list[list[str]], known: pd.Index, weight: str | None, name: str
+) -> EdgeLayout:
+    """The columns of a table that has a header, given its first rows."""
     header = list(header)
-    first = int(len(header) > 2 and column_key(header[0]) in _INDEX_NAMES)
-    ends = _named_ends(header) or (first, first + 1)
     if len(header) < 2:
         raise InputError(f"{name} has only the column {header[0]!r}.", "Give a source and a target column.")
+    places = [place for place, column in enumerate(header) if column_key(column) not in _WEIGHT_NAMES]
+    counts_rows = column_key(header[0]) in (*INDEX_NAMES, "id", "edge_id") and len({row[0] for row in body}) == len(
+        body
+    )
+    places = places[1:] if counts_rows and len(places) > 2 else places if len(places) > 1 else [0, 1]
+    ends = _named_ends(header) or _likely_ends(places, body, known)
     others = [column for position, column in enumerate(header) if position not in ends]
     if weight in (None, NO_WEIGHT):
         found = None if weight else find_column(others, *_WEIGHT_NAMES)
     else:
         found = require_column(header, str(weight), name)
-    return EdgeLayout(0, header, ends, None if found is None else header.index(found), len(header))
+    return EdgeLayout(
+        0, header, ends, None if found is None else header.index(found), len(header), guessed=not _named_ends(header)
+    )
+
+
+def _likely_ends(places: list[int], body: list[list[str]], known: pd.Index) -> tuple[int, int]:
+    """The first two of some columns, passing over those with hardly any known id."""
+    counts = [sum(row[place] in known for row in body if place < len(row)) for place in places]
+    likely = [place for place, count in zip(places, counts, strict=True) if count >= 0.1 * max(counts)]
+    first, second, *_ = likely if len(likely) > 1 else places
+    return first, second
 
 
 def _named_ends(row: list[str]) -> tuple[int, int] | None:
@@ -115,6 +134,8 @@ def _count_rows_above(rows: list[list[str]], known: pd.Index) -> tuple[int, bool
     columns = zip(*(row for row in body if len(row) == width), strict=True)
     numeric = [place for place, cells in enumerate(columns) if all(map(_NUMBER.fullmatch, cells))]
 
+    uses = Counter(cell for row in {tuple(row) for row in rows} for cell in row[:2])
+
     def has_known_end(row: list[str]) -> bool:
         return any(cell in known for cell in row[:3])
 
@@ -124,7 +145,8 @@ def _count_rows_above(rows: list[list[str]], known: pd.Index) -> tuple[int, bool
         words = [place for place in numeric if place < len(row) and not _NUMBER.fullmatch(row[place])]
         if sum(map(bool, row)) < 2:
             return False
-        return has_known_end(row) or not (words or (mostly_known and 0 not in numeric))
+        recurs = not words and any(uses[cell] > 1 for cell in row[:2])
+        return has_known_end(row) or recurs or not (words or (mostly_known and 0 not in numeric))
 
     count = next((count for count, row in enumerate(rows[:_MOST_TITLE_ROWS]) if is_edge(row)), 0)
     return count, count > 0 and len(rows[count - 1]) == width and sum(map(bool, rows[count - 1])) >= 2

@@ -46,7 +46,8 @@ def read_edge_list(source: Rows | Table, known: pd.Index, weight: str | None) ->
             table.skipped[TITLE_ROW] = layout.titles
         blocks = list(_text_blocks(source, layout, known, table))
     else:
-        table, layout = source, named_layout(list(source.frame.columns), weight, source.name)
+        table, head = source, source.frame.head(1000).apply(id_text).to_numpy().tolist()
+        layout = named_layout(list(table.frame.columns), head, known, weight, table.name)
         blocks = [_table_block(table, layout)]
     if not any(len(tails) for tails, _, _ in blocks):
         raise InputError(f"{table.name} holds no edges.", "Give a file with a source and a target on each line.")

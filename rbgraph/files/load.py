@@ -87,7 +87,7 @@ def read_graph(
 def _from_object(source: Any, weight: str | None) -> Graph:
     if hasattr(source, "is_multigraph"):
         return objects.from_networkx(source, weight)
-    if hasattr(source, "is_node_attr"):
+    if hasattr(source, "is_node_attr") and not hasattr(source, "edge_types"):
         return objects.from_data(source, weight)
     raise InputError(
         f"A {type(source).__name__} is not a graph.", "Give a file's path, a PyG Data, a networkx graph or a DataFrame."
@@ -98,25 +98,30 @@ def _from_edge_list(source: Rows | Table, table: Table | None, directed: bool, w
     known = pd.Index([], dtype="str")
     if table is not None:
         head = source.head if isinstance(source, Rows) else source.frame.head(1000).apply(id_text).to_numpy()
-        known, table = take_ids(table, {cell for row in head for cell in row[:3]})
+        known, table = take_ids(table, {cell for row in head for cell in row[:4]})
     edges = read_edge_list(source, known, weight)
     graph = Graph(edges.ids, edges.ends[:, 0], edges.ends[:, 1], edges.weights, directed, name=edges.table.name)
     graph.nodes = Table(pd.DataFrame(index=range(graph.size)), graph.name)
     graph.notes += reading_findings(edges.table)
     if edges.layout.weight is not None and not edges.layout.header:
         graph.note(f"The third column of {graph.name} was read as weights. If it is not, give --weight none.")
+    if edges.layout.guessed:
+        names = edges.layout.header or [f"column {place + 1}" for place in range(edges.layout.width)]
+        source_name, target_name = (names[end] for end in edges.layout.ends)
+        graph.note(f"The edges of {graph.name} were read from its columns {source_name!r} and {target_name!r}.")
     if edges.layout.unused:
         graph.note(f"Not used from {graph.name}: {listed(edges.layout.unused)}. --weight names a column of weights.")
     return _merge_repeats(graph if table is None else _join_edge_list(graph, known, table))
 
 
 def _join_object(graph: Graph, table: Table) -> Graph:
-    """The table's ids may be the graph's, or the labels that GML keeps beside them."""
-    names = [pd.Index(graph.ids.map(str), dtype="str")]
-    if "label" in graph.nodes.frame and graph.nodes.frame["label"].map(str).is_unique:
-        names.append(pd.Index(graph.nodes.frame["label"].map(str), dtype="str"))
+    """The table's ids may be the graph's or, if those fit clearly worse, the numbers or labels kept beside them."""
+    columns = [graph.ids, *(graph.nodes.frame[name] for name in ("label", "gml_id") if name in graph.nodes.frame)]
+    names = [index for column in columns if (index := pd.Index(column.map(str), dtype="str")).is_unique]
+    names = names or [pd.Index(graph.ids.map(repr), dtype="str")]
     known, table = take_ids(table, {name for index in names for name in index[:1000]})
-    places = _match(graph, max(names, key=lambda index: np.count_nonzero(known.get_indexer(index) >= 0)), known, table)
+    fits = np.array([np.count_nonzero(find_ids(index, known) >= 0) for index in names])
+    places = _match(graph, names[np.argmax(fits >= 0.8 * fits.max())], known, table)
     # The graph keeps its own order, so that its edge_index still fits the result.
     extra = np.setdiff1d(np.arange(len(known)), places)
     frame = table.frame.reset_index(drop=True).reindex([*places, *extra]).reset_index(drop=True)

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_float_dtype
 from scipy import sparse
 
 from rbcore.errors import InputError, first_line
+from rbcore.files.numbers import looks_numeric
 from rbcore.files.table import Table
 from rbcore.files.tables import TABLE_KINDS, read_table
 from rbcore.files.text import format_suffix
@@ -24,7 +26,7 @@ from rbgraph.files.objects import as_array
 
 def read_features(source: Any, graph: Graph, encoding: str | None) -> sparse.csr_array:
     """A table with a row a node, or with a row for each node and feature (and value). Other nodes have zeros."""
-    table = read_table(source, encoding)
+    table = _numbers_table(source, encoding)
     ids, rest = _split_ids(table, graph)
     if ids.duplicated().any() and 1 <= rest.shape[1] <= 2:
         columns, names = pd.factorize(id_text(rest.iloc[:, 0]))
@@ -47,7 +49,7 @@ def read_node_vectors(source: Any, graph: Graph, encoding: str | None) -> tuple[
         source = Path(source) / "embeddings.csv" if Path(source).is_dir() else Path(source)
     is_file = isinstance(source, Path)
     if isinstance(source, pd.DataFrame) or (is_file and format_suffix(source) in TABLE_KINDS):
-        table = read_table(source, encoding)
+        table = _numbers_table(source, encoding)
         ids, rest = _split_ids(table, graph)
         matrix, name = _numbers(table, rest), table.name
     elif is_file and format_suffix(source) != ".npy":
@@ -55,6 +57,8 @@ def read_node_vectors(source: Any, graph: Graph, encoding: str | None) -> tuple[
         ids, matrix, name = pd.Index(file.words, dtype="str"), file.matrix, str(source)
     elif hasattr(source, "index_to_key"):
         ids, matrix, name = pd.Index(map(str, source.index_to_key), dtype="str"), source.vectors, "The vectors"
+    elif _names_its_rows(source, graph):
+        ids, matrix, name = pd.Index(map(str, source.ids), dtype="str"), as_array(source.vectors), "The embedding"
     else:
         ids, matrix, name = graph.ids.map(str), _matrix(source, graph.size), "The matrix"
     if not np.isfinite(matrix).all():
@@ -64,6 +68,27 @@ def read_node_vectors(source: Any, graph: Graph, encoding: str | None) -> tuple[
         )
     places = _places(graph, ids, name, "vector")
     return matrix[places], places >= 0
+
+
+def _numbers_table(source: Any, encoding: str | None) -> Table:
+    """A frame of floats has its ids in its index, and a header of fractions is a first row."""
+    if isinstance(source, pd.DataFrame):
+        unnamed = find_column(map(str, source.columns), *ID_NAMES) is None
+        indexed = unnamed and (not isinstance(source.index, pd.RangeIndex) or source.dtypes.map(is_float_dtype).all())
+        return read_table(source.rename_axis("id").reset_index() if indexed else source)
+    table = read_table(source, encoding)
+    names = pd.Series([name.rstrip("_") for name in table.frame.columns], dtype="str")
+    if looks_numeric(names[1:]).all() and not names[1:].str.isdigit().all():
+        first = pd.DataFrame([names.tolist()], [table.header_line], table.frame.columns)
+        table.frame = pd.concat([first, table.frame])
+    return table
+
+
+def _names_its_rows(source: Any, graph: Graph) -> bool:
+    """Whether it is an Embedding with ids. One that only counts its rows may stand for a graph with other ids."""
+    if not hasattr(source, "ids"):
+        return False
+    return source.ids != list(range(graph.size)) or set(map(str, source.ids)) == set(map(str, graph.ids))
 
 
 def _matrix(source: Any, size: int) -> np.ndarray:

@@ -14,19 +14,24 @@ from rbcore.files.grid import grid_batches
 from rbcore.files.table import Table
 from rbcore.files.tables import TABLE_KINDS, TableSource, read_table
 from rbcore.files.text import format_suffix
-from rbcore.names import find_column, group_key
+from rbcore.names import column_key, find_column, free_name, group_key
 from rbcore.wording import listed
+from rbgraph.files.edge_layout import INDEX_NAMES
 from rbgraph.files.edge_list import id_text
 from rbgraph.files.rows import COMMENT_MARKS, SPACES, Rows
 
 ID_NAMES = ("id", "node", "node_id", "nodeid", "vertex")
 
+_ID_LIKE = re.compile(r".*id|name|node|user|person|member|account")
+_MOST_COLUMNS_TRIED = 20
+
 
 def read_node_table(source: TableSource, attributes: Sequence[str], encoding: str | None) -> Table:
     """Any table. Text may also be cut by spaces, and two columns with no header are the id and the one attribute."""
     if isinstance(source, pd.DataFrame):
-        has_ids = source.index.name or not (isinstance(source.index, pd.RangeIndex) or _named_id(source.columns))
-        source = source.rename_axis(source.index.name or "id").reset_index() if has_ids else source
+        source = source.rename_axis(source.index.name or free_name("index", list(source.columns))).reset_index(
+            allow_duplicates=True
+        )
         return replace(read_table(source), name="The node table")
     if TABLE_KINDS.get(format_suffix(Path(source)), "delimited") != "delimited":
         return read_table(source, encoding)
@@ -47,16 +52,11 @@ def take_ids(table: Table, seen: Collection[str]) -> tuple[pd.Index, Table]:
     """The table's distinct ids, and its row for each. The id column is told by its name and by the `seen` ids."""
     if table.frame.empty:
         raise InputError(f"{table.name} has no rows of data.", "Give a table with a header and a row for each node.")
-    wanted = set(loose_ids(pd.Index(list(seen), dtype="str")))
-    texts = {name: id_text(cells) for name, cells in table.frame.items()}
-    matches = {name: loose_ids(pd.Index(cells.unique())).isin(wanted).sum() for name, cells in _candidates(texts, seen)}
-    named = _named_id(texts)
-    best = max(matches, key=lambda name: matches[name])
-    chosen = named if named and matches.get(named, 0) * 2 >= matches[best] else best
-    ids = texts[chosen]
+    chosen = _id_column(table, seen)
+    ids = id_text(table.frame[chosen])
     repeated = ids.duplicated() & (ids != "")
     if repeated.any():
-        clashing = repeated & ~table.frame.astype("str").duplicated()
+        clashing = repeated & ~table.frame.drop(columns=_row_numbers(table) - {chosen}).astype("str").duplicated()
         if clashing.any():
             first = ids[clashing].iloc[0]
             raise InputError(
@@ -67,7 +67,9 @@ def take_ids(table: Table, seen: Collection[str]) -> tuple[pd.Index, Table]:
         if left_out.any():
             table.skipped[reason] = ids.index[left_out].tolist()
     kept = ~repeated & (ids != "")
-    return pd.Index(ids[kept].array), replace(table, frame=table.frame[kept].drop(columns=chosen))
+    return pd.Index(ids[kept].array), replace(
+        table, frame=table.frame[kept].drop(columns=list({chosen, *_row_numbers(table)}))
+    )
 
 
 def find_ids(ids: pd.Index, among: pd.Index, merging: bool = False) -> np.ndarray:
@@ -108,9 +110,33 @@ def _named_id(columns: Collection[str]) -> str | None:
     return find_column([str(name) for name in columns], *ID_NAMES)
 
 
-def _candidates(texts: dict[str, pd.Series], seen: Collection[str]) -> list[tuple[str, pd.Series]]:
-    """The columns to try as ids: only the one so named if it holds most of the seen ids, which saves time."""
-    named = _named_id(texts)
-    if named and texts[named].isin(seen).sum() * 2 > len(seen):
-        return [(named, texts[named])]
-    return list(texts.items())[:20] + ([(named, texts[named])] if named else [])
+def _row_numbers(table: Table) -> set[str]:
+    """The column that pandas or R writes before the others, if there is one."""
+    return {name for name in table.frame.columns[:1] if column_key(name).rstrip("_") in INDEX_NAMES}
+
+
+def _id_column(table: Table, seen: Collection[str]) -> str:
+    """Of the columns that hold the seen ids, the one named most like an id."""
+    wanted, named = loose_ids(pd.Index(list(seen), dtype="str")).unique(), _named_id(table.frame.columns)
+
+    def overlap(name: str) -> int:
+        return int((wanted.get_indexer(loose_ids(pd.Index(id_text(table.frame[name]).unique()))) >= 0).sum())
+
+    if named and overlap(named) * 2 > len(wanted):
+        return named
+    names = list(dict.fromkeys([*table.frame.columns[:_MOST_COLUMNS_TRIED], *filter(None, [named])]))
+    overlaps = {name: overlap(name) for name in names}
+    if not any(overlaps.values()):
+        return named or next((name for name in names if name not in _row_numbers(table)), names[0])
+    fitting = [name for name in names if overlaps[name] >= 0.8 * max(overlaps.values())]
+    fitting = [name for name in fitting if table.frame[name].nunique() * 2 > len(table.frame)] or fitting
+    fitting = [name for name in fitting if _ID_LIKE.fullmatch(column_key(name))] or fitting
+    if named in fitting:
+        return str(named)
+    first = id_text(table.frame[fitting[0]])
+    if rivals := [name for name in fitting if not id_text(table.frame[name]).equals(first)]:
+        raise InputError(
+            f"The nodes' ids in {table.name} could be {listed(map(repr, [fitting[0], *rivals]))}.",
+            "Name the right column id.",
+        )
+    return fitting[0]

@@ -25,7 +25,7 @@ _STRUCTURE = ("edge_index", "edge_weight", "edge_attr", "num_nodes", "x", "node_
 
 
 def read_markup(path: Path, encoding: str | None) -> Any:
-    """A GML or GraphML file as a networkx graph, whose nodes are the file's ids."""
+    """A GML or GraphML file as a networkx graph. GML's nodes are named by their labels, if those differ."""
     import networkx as nx
 
     with open_text(path, encoding) as stream:
@@ -33,20 +33,32 @@ def read_markup(path: Path, encoding: str | None) -> Any:
     try:
         if format_suffix(path) == ".graphml":
             return nx.parse_graphml(text)
-        try:
-            return nx.parse_gml(text, label=None)
-        except nx.NetworkXError as error:
-            if "is duplicated" not in str(error):
-                raise
-            # Newman's files repeat edges without saying so.
-            return nx.parse_gml(re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1), label=None)
+        return _parse_gml(text)
     except (nx.NetworkXError, ParseError, ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
         raise InputError(f"{path} does not open as a graph: {first_line(error)}.", "Export it again.") from error
 
 
+def _parse_gml(text: str) -> Any:
+    import networkx as nx
+
+    try:
+        network = nx.parse_gml(text, label=None)
+    except nx.NetworkXError as error:
+        if "is duplicated" not in str(error):
+            raise
+        # Newman's files repeat edges without saying so.
+        network = nx.parse_gml(re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1), label=None)
+    labels = nx.get_node_attributes(network, "label")
+    if len({str(label) for label in labels.values()}) < len(network):
+        return network
+    nx.set_node_attributes(network, {node: node for node in network}, "gml_id")
+    return nx.relabel_nodes(network, labels)
+
+
 def from_networkx(network: Any, weight: str | None = None) -> Graph:
     numbers = {node: number for number, node in enumerate(network)}
-    edges = list(network.edges(data=True))
+    node_default, edge_default = (network.graph.get(name, {}) for name in ("node_default", "edge_default"))  # GraphML's
+    edges = [(tail, head, edge_default | values) for tail, head, values in network.edges(data=True)]
     ends = np.array([(numbers[tail], numbers[head]) for tail, head, _ in edges], np.int32).reshape(-1, 2)
     present = sorted({str(key) for _, _, values in edges for key in values})
     if weight not in (None, NO_WEIGHT, *present):
@@ -55,7 +67,9 @@ def from_networkx(network: Any, weight: str | None = None) -> Graph:
         (name for name in ("weight", "Weight", "edge_weight", "value") if name in present), NO_WEIGHT
     )
     weights = None if weight == NO_WEIGHT else [values.get(weight, 1) for _, _, values in edges]
-    frame = pd.DataFrame([values for _, values in network.nodes(data=True)], index=range(len(numbers)), dtype=object)
+    frame = pd.DataFrame(
+        [node_default | values for _, values in network.nodes(data=True)], index=range(len(numbers)), dtype=object
+    )
     features = _numbers(frame.pop("x").tolist(), "x") if "x" in frame and frame["x"].map(np.ndim).eq(1).all() else None
     ids = pd.Index(list(numbers), dtype=object, tupleize_cols=False)
     nodes = Table(frame.set_axis(column_names(list(frame.columns)), axis="columns"), "The graph")
@@ -84,7 +98,7 @@ def from_data(data: "Data", weight: str | None = None) -> Graph:
     frame = pd.DataFrame({name: cells for name, cells in columns.items() if cells is not None}, index=range(size))
     named = "node_id" in data and len(data.node_id) == size
     ids = pd.Index(list(as_array(data.node_id)), dtype=object, tupleize_cols=False) if named else pd.RangeIndex(size)
-    features = None if data.x is None else as_array(data.x)
+    features = None if data.x is None else np.reshape(as_array(data.x), (len(data.x), -1))
     graph = Graph(ids, tails, heads, weights, True, Table(frame, "The graph"), features)
     adjacency = graph.adjacency()
     if (adjacency != adjacency.T).nnz == 0:
@@ -136,7 +150,10 @@ def node_pairs(edge_index: Any, size: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def as_array(value: Any) -> Any:
-    return value.detach().cpu().to_dense().numpy() if hasattr(value, "detach") else value
+    if not hasattr(value, "detach"):
+        return value
+    value = value.detach().cpu().to_dense()
+    return (value.float() if value.is_floating_point() and value.itemsize < 4 else value).numpy()
 
 
 def node_column(value: Any, size: int) -> pd.Series | None:
@@ -145,10 +162,12 @@ def node_column(value: Any, size: int) -> pd.Series | None:
         value = value.ravel() if value.shape in ((size,), (size, 1)) else None
     if not isinstance(value, np.ndarray | list | tuple | pd.Series | pd.Categorical) or len(value) != size:
         return None
+    if len(value) and hasattr(next(iter(value)), "detach"):
+        value = [one.tolist() for one in value]
     cells = pd.Series(value).reset_index(drop=True)
     # PyG marks an unknown class with -1. Without a class 0, that is the other of -1 and 1.
-    unknown = cells.dtype.kind == "i" and cells.min() == -1 and (cells == 0).any()
-    return cells.astype("Int64").mask(cells == -1) if unknown else cells
+    whole = cells.dtype.kind in "if" and (cells.dropna() % 1 == 0).all()
+    return cells.astype("Int64").mask(cells == -1) if whole and cells.min() == -1 and (cells == 0).any() else cells
 
 
 def _numbers(values: Any, name: str) -> np.ndarray:

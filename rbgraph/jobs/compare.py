@@ -130,6 +130,10 @@ def _recommendation(
     if strongest != best:
         reach = aucs[strongest]["link_auc"].value
         summary += f" {strongest} reaches {reach:.2f}, with a probe at {leaks[strongest].value:.2f}."
+    if aucs[best]["vectors_alone_auc"].interval()[0] <= CHANCE:
+        summary += f" The vectors of {best} are not shown to know anything of the links."
+        action = "The graph may be too small, or have no structure but its groups and degrees."
+        return Finding("methods", "warn", summary, best, **finding_fields(leaks[best]), action=action)
     command = scope.command("embed", "--method", best, *options, "--out", "embedding")
     fields = finding_fields(leaks[best])
     return Finding(

@@ -15,17 +15,19 @@ from rbcore.files.tables import TableSource
 from rbcore.files.vectors import write_vectors
 from rbcore.parallel import worker_count
 from rbcore.report.report import Draft, Report
-from rbcore.wording import counted, listed
+from rbcore.wording import counted, listed, percent
 from rbgraph.checks.leakage import UNFAIR, check_leakage
 from rbgraph.checks.links import NOTHING_TO_HOLD_OUT, check_degree_in_score, check_links, held_out_edges
 from rbgraph.checks.scope import Scope
 from rbgraph.defaults import DEFAULT_HOLDOUT, DEFAULT_METHOD
-from rbgraph.extract.attributes import Attribute
+from rbgraph.extract.attributes import UNKNOWN, Attribute
 from rbgraph.files.graph import Graph
 from rbgraph.files.load import GraphSource
 from rbgraph.models.embedding import Fit, stored_form
 from rbgraph.models.methods import UNFAIR_METHOD, choose_method
 from rbgraph.models.task import Task
+
+_FEW_UNLABELLED = 0.05
 
 
 def embed_and_evaluate(
@@ -111,6 +113,14 @@ def _note_limits(scope: Scope, method: str) -> None:
     graph, uses_features = scope.graph, method == "filters"
     if graph.features is not None and not uses_features:
         graph.note(f"{method} does not use the node features; filters does.")
+    for attribute in scope.attributes:
+        unlabelled = attribute.codes[scope.degrees > 0] == UNKNOWN
+        if unlabelled.mean() > _FEW_UNLABELLED:
+            graph.note(
+                f"{percent(unlabelled.mean())} of the nodes with edges have no {attribute.name}, so no probe tests "
+                "their vectors, which may give more away than the others'.",
+                "Label more nodes before you share the vectors.",
+            )
     if graph.directed and method in ("debayes", "filters"):
         graph.note(f"{method} learns from the edges without their direction.")
     if not (scope.degrees.all() or (uses_features and graph.features is not None)):

@@ -7,8 +7,9 @@ from rbgraph.kernels.walks import END
 
 NEGATIVES = 5
 _CONTEXTS_A_STEP = 20
-# The most that a step may change a negative's logit by. Without it, training diverges where one hub fills the walks.
-_LONGEST_STEP = 4.0
+# The most that a step may change a negative's logit by, and move its centre by. Without them, training diverges where
+# a few nodes fill the walks.
+_LONGEST_STEP, _LONGEST_MOVE = 4.0, 1.0
 
 
 @compiled
@@ -60,8 +61,12 @@ def train_on_walks(
                     chance = sigmoid(pulls[k])
                     pull = step * (np.float32(1) - chance) if k < count else -step * np.float32(count) * chance
                     _exchange(centre, change, contexts, targets[k], pull)
+                moved = np.float32(0)
                 for k in range(len(centre)):
-                    vectors[node, k] += change[k]
+                    moved += change[k] * change[k]
+                brake = np.float32(min(1.0, _LONGEST_MOVE / (np.sqrt(moved) + 1e-9)))
+                for k in range(len(centre)):
+                    vectors[node, k] += brake * change[k]
 
 
 @inlined

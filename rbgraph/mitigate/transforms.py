@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import torch
 from scipy import sparse
-from torch_geometric.data import Data
+from torch_geometric.data import Batch, Data
 from torch_geometric.transforms import BaseTransform
 
-from rbcore.errors import require_range
-from rbgraph.extract.attributes import joint_codes, read_attributes
+from rbcore.errors import InputError, require_range
+from rbgraph.extract.attributes import UNKNOWN, Attribute, attribute_names, group_codes, joint_codes
 from rbgraph.files.graph import Graph
 from rbgraph.files.load import read_graph
 from rbgraph.files.objects import node_pairs, to_data
@@ -27,7 +27,8 @@ class FairDrop(BaseTransform):
         self.attribute, self.delta = attribute, delta
 
     def forward(self, data: Data) -> Data:
-        edge_index, kept = fair_drop(data.edge_index, _groups(read_graph(data), self.attribute), self.delta)
+        groups = pd.Series(_groups(data, self.attribute)).mask(lambda codes: codes == UNKNOWN)
+        edge_index, kept = fair_drop(data.edge_index, groups, self.delta)
         return _with_edges(data, edge_index, kept.nonzero().ravel())
 
     def __repr__(self) -> str:
@@ -44,8 +45,13 @@ class TransportRepair(BaseTransform):
         self.attribute, self.laplacian = attribute, laplacian
 
     def forward(self, data: Data) -> Data:
+        groups = _groups(data, self.attribute)
+        if isinstance(data, Batch):
+            raise InputError("The repair would link the graphs of a batch.", "Repair each graph before batching.")
+        if not data.num_edges:
+            return data
         graph = read_graph(data)
-        mixing = row_mixing(graph, _groups(graph, self.attribute), self.laplacian)
+        mixing = row_mixing(graph, groups, self.laplacian)
         repaired = to_data(mixed_graph(graph, mixing))
         origins = _origins(graph, mixing, data.edge_index, repaired.edge_index)
         device = data.edge_index.device
@@ -57,14 +63,28 @@ class TransportRepair(BaseTransform):
         return f"TransportRepair({self.attribute!r}, laplacian={self.laplacian})"
 
 
-def _groups(graph: Graph, attribute: str | Sequence[str]) -> np.ndarray:
-    return joint_codes(read_attributes(graph, attribute), graph.size)
+def _groups(data: Data, attribute: str | Sequence[str]) -> np.ndarray:
+    """One group is no error here: a data set may have such a graph among others."""
+    attributes = []
+    for name in attribute_names(attribute):
+        if not isinstance(data, Data) or name not in data or len(data[name]) != data.num_nodes:
+            raise InputError(
+                f"The {type(data).__name__} has no {name!r} with a value for each node.",
+                "Give a Data that has one; in a batch, as a tensor.",
+            )
+        codes = group_codes(data[name])
+        attributes.append(Attribute(name, codes, [str(code) for code in range(codes.max(initial=0) + 1)]))
+    return joint_codes(attributes, data.num_nodes)
 
 
 def _with_edges(data: Data, edge_index: torch.Tensor, origins: torch.Tensor) -> Data:
     """Give `data` new edges, each with the attributes of the old one in `origins`."""
     # With as many nodes as edges, only its name tells an edge's attribute from a node's.
-    names = [name for name in data.edge_attrs() if data.num_nodes != data.num_edges or "edge" in name]
+    names = [
+        name for name in data.edge_attrs() if data.num_nodes != data.num_edges or "edge" in name or name == "weight"
+    ]
+    # The pairs that a split sets aside for supervision are no attribute of the edges, however many they are.
+    names = [name for name in names if not (name.endswith("label_index") or f"{name}_index" in data)]
     taken: dict[str, Any] = {}
     for name in set(names) - {"edge_index"}:
         values = data[name]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rbcore.devices import choose_device, torch_threads
-from rbgraph.extract.attributes import unknown_as_group
+from rbgraph.extract.attributes import joint_codes, unknown_as_group
 from rbgraph.mitigate.transport import require_small
 from rbgraph.models.embedding import Fit
 from rbgraph.models.task import Task
@@ -34,7 +34,9 @@ class DeBayes:
         adjacency = task.graph.adjacency()[linked][:, linked]
         adjacency = adjacency.maximum(adjacency.T)
         links = np.minimum(1, (adjacency / adjacency.data.mean()).astype(np.float32).toarray())
-        groups = np.unique(unknown_as_group(task.groups)[linked], return_inverse=True)[1]
+        groups = np.unique(unknown_as_group(joint_codes(task.completed, task.graph.size))[linked], return_inverse=True)[
+            1
+        ]
         biased = fit_prior(links, groups)[:, groups]
         device = choose_device(task.device)
         base = torch.from_numpy(biased + biased.T + np.float32(np.log(_FAR / _NEAR))).to(device)

@@ -10,6 +10,7 @@ from torch import nn
 from torch.nn import functional
 
 from rbcore.devices import choose_device, torch_threads
+from rbcore.errors import InputError
 from rbgraph.files.graph import Graph
 from rbgraph.models.embedding import Fit
 from rbgraph.models.task import Task
@@ -34,6 +35,8 @@ class FilteredEncoder(nn.Module):
         features = sparse.csr_array(
             sparse.eye_array(graph.size) if graph.features is None else graph.features, dtype=float
         )
+        if not np.isfinite(features.data).all():
+            raise InputError("A node feature is not a finite number.", "Fill in the missing features.")
         # Features come in any unit.
         self.features = _sparse_tensor(features / np.maximum(abs(features).max(axis=0).toarray(), 1e-30)).to(device)
         self.first = nn.Parameter(nn.init.xavier_uniform_(torch.empty(features.shape[1], 2 * dim)))
@@ -61,7 +64,7 @@ def train_filters(task: Task, dim: int, epochs: int, strength: float) -> Fit:
 
 def _train(task: Task, encoder: FilteredEncoder, dim: int, epochs: int, strength: float, device: torch.device) -> None:
     linked = task.graph.degrees() > 0
-    labels = [torch.from_numpy(np.where(linked, one.codes, -1)).long().to(device) for one in task.attributes]
+    labels = [torch.from_numpy(np.where(linked, one.codes, -1)).long().to(device) for one in task.completed]
     critics = nn.ModuleList(_two_layers(dim, len(one.groups)) for one in task.attributes).to(device)
     optimiser = torch.optim.Adam(encoder.parameters(), _RATE, _BETAS)
     critic_optimisers = [torch.optim.Adam(critic.parameters(), _RATE, _BETAS) for critic in critics]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rbcore.stats.probes import probe
-from rbgraph.extract.attributes import UNKNOWN, unknown_as_group
+from rbgraph.extract.attributes import UNKNOWN, joint_codes, unknown_as_group
 from rbgraph.files.graph import Graph
 from rbgraph.kernels.contrasts import ArcPools
 from rbgraph.kernels.sampling import alias_tables
@@ -31,7 +31,7 @@ class SampledDeBayes:
 
     def train(self, task: Task) -> Fit:
         graph, linked = task.graph, task.graph.degrees() > 0
-        pools, seed = arc_pools(graph, task.groups, task.rng), task.new_seed()
+        pools, seed = arc_pools(graph, joint_codes(task.completed, graph.size), task.rng), task.new_seed()
         vectors = task.rng.normal(0, 0.3 / np.sqrt(self.dim), (graph.size, self.dim)).astype(np.float32)
         with task.progress(self.epochs) as advance:
             for epoch in range(self.epochs):
@@ -42,6 +42,8 @@ class SampledDeBayes:
         if task.attributes and self.strength != 0:
             # Free to move, isolated nodes would become counterweights that mask what the others give away.
             codes = [np.where(linked, attribute.codes, UNKNOWN) for attribute in task.attributes]
+            guessed = zip(task.attributes, task.completed, strict=True)
+            codes += [np.where(given.codes == UNKNOWN, whole.codes, UNKNOWN) for given, whole in guessed]
             if self.strength is None:
                 chosen["strength"], vectors = _match_to_chance(task, pools, vectors, codes)
             else:
@@ -88,7 +90,11 @@ def _match_to_chance(
 
     def attempt(strength: float) -> tuple[float, float, np.ndarray]:
         vectors = match_distributions(task, pools, start, codes, strength)
-        estimates = [estimate for labels in codes for estimate in probe(vectors, labels, task.rng).values()]
+        estimates = [
+            estimate
+            for labels in codes[: len(task.attributes)]
+            for estimate in probe(vectors, labels, task.rng).values()
+        ]
         # On a small graph, a miss within the probe's own error is no reason to change.
         misses = [(value - 0.5) / max(_CLOSE_ENOUGH, 1.5 * error) for value, error in estimates]
         return max(misses, key=abs, default=0.0), strength, vectors

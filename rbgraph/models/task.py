@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from rbcore.parallel import map_ordered, progress_bar
 from rbgraph.extract.attributes import Attribute, joint_codes
+from rbgraph.extract.guesses import with_guesses
 from rbgraph.files.graph import Graph
 
 Part = TypeVar("Part")
@@ -33,6 +34,11 @@ class Task:
     def groups(self) -> np.ndarray:
         """Each node's combination of groups."""
         return joint_codes(self.attributes, self.graph.size)
+
+    @cached_property
+    def completed(self) -> list[Attribute]:
+        """The attributes with a guess for unlabelled nodes, whose vectors would otherwise learn their group freely."""
+        return [replace(one, codes=with_guesses(self.graph, one.codes)) for one in self.attributes]
 
     def new_seed(self) -> int:
         return int(self.rng.integers(2**62))

@@ -53,14 +53,31 @@ def test_an_audit_judges_anyones_vectors(planted, tmp_path):
     keyed = KeyedVectors(2)
     keyed.add_vectors([str(node) for node in graph], hidden)
     keyed.save_word2vec_format(str(tmp_path / "vectors.emb"))
+    pd.DataFrame(hidden).to_csv(tmp_path / "bare.csv", header=False)
     np.save(tmp_path / "vectors.npy", hidden)
     reports = [
-        rbgraph.audit(graph, "side", embeddings=one) for one in (torch.tensor(hidden), keyed, *tmp_path.iterdir())
+        rbgraph.audit(graph, "side", embeddings=one)
+        for one in (torch.tensor(hidden), keyed, pd.DataFrame(hidden).iloc[::-1], *tmp_path.iterdir())
     ]
     metrics = reports[0].metrics
     assert all(report.metrics == metrics for report in reports) and reports[0].findings[0].check == "probes"
     assert metrics["rb_linear"] < 0.65 and min(metrics[f"rb_{kind}"] for kind in ("neighbours", "mlp", "forest")) > 0.9
     assert 0.35 < metrics["shuffled_rb_mlp"] < 0.65
+
+
+def test_an_embedding_is_matched_by_its_ids(planted):
+    graph, backwards = planted(size=100), nx.Graph()
+    backwards.add_nodes_from(reversed(list(graph.nodes.items())))
+    backwards.add_edges_from(graph.edges)
+    assert rbgraph.audit(graph, "side", embeddings=rbgraph.embed(backwards, method="node2vec")).metrics["rb_mlp"] > 0.9
+
+
+def test_an_exposed_minority_is_not_averaged_away():
+    graph, groups = nx.cycle_graph(1000), np.repeat(["a", "b", "rare"], [490, 490, 20])
+    nx.set_node_attributes(graph, dict(enumerate(groups)), "g")
+    vectors = np.random.default_rng(0).normal(size=(1000, 2)) + 9 * (groups == "rare")[:, None]
+    report = rbgraph.audit(graph, "g", embeddings=vectors)
+    assert any(one.severity == "warn" and "give g = rare away" in one.summary for one in report.findings)
 
 
 def test_vectors_that_overshoot_are_a_fault(planted):

@@ -83,6 +83,16 @@ def test_the_default_hides_the_group_and_keeps_the_rest(planted):
     assert readable(fair, graph, "community") > 0.95
 
 
+def test_the_default_hides_the_group_of_unlabelled_nodes_too(planted):
+    graph, partial = planted(size=600), planted(size=600)
+    nx.set_node_attributes(partial, dict.fromkeys(range(300)), "side")
+    vectors, sides = (
+        embed(partial, "side", "sampled-debayes").vectors[:300],
+        [graph.nodes[node]["side"] for node in range(300)],
+    )
+    assert 0.35 < cross_val_score(LogisticRegression(), vectors, sides, cv=2, scoring="roc_auc").mean() < 0.65
+
+
 def test_the_default_hides_several_attributes(planted):
     graph = planted(size=400)
     embedding = embed(graph, ["side", "community"], "sampled-debayes")

@@ -109,7 +109,48 @@ def test_gml_may_repeat_edges_and_be_joined_by_label(tmp_path):
     nodes = 'node [ id 0 label "x" ] node [ id 1 label "y" ]'
     (tmp_path / "a.gml").write_text(f"graph [ directed 1 {nodes} {'edge [ source 0 target 1 ] ' * 2} ]")
     data = rbgraph.load_graph(tmp_path / "a.gml", pd.DataFrame({"name": list("zyx"), "side": list("cba")}))
-    assert (data.edge_index.tolist(), data.side, data.node_id) == ([[0, 0], [1, 1]], list("abc"), [0, 1, "z"])
+    assert (data.edge_index.tolist(), data.side, data.node_id) == ([[0, 0], [1, 1]], list("abc"), list("xyz"))
+
+
+def test_row_numbers_are_not_taken_for_ids(tmp_path):
+    karate = nx.karate_club_graph()
+    shuffled = nx.Graph()
+    shuffled.add_nodes_from(np.random.default_rng(0).permutation(34).tolist())
+    shuffled.add_edges_from(karate.edges)
+    nodes = pd.DataFrame({"user_id": list(shuffled), "club": [karate.nodes[node]["club"] for node in shuffled]})
+    nodes.to_csv(tmp_path / "nodes.csv")
+    nx.write_gml(shuffled, tmp_path / "karate.gml")
+    edges = pd.DataFrame(list(karate.edges), columns=["follower", "followed"])
+    edges.to_csv(tmp_path / "edges.csv", index_label="id")
+    for source in (tmp_path / "karate.gml", tmp_path / "edges.csv", edges.assign(day="Mon").iloc[:, [2, 0, 1]]):
+        for table in (
+            nodes,
+            nodes.sort_values("club"),
+            nodes.set_index("user_id").sort_index().reset_index(drop=True),
+            tmp_path / "nodes.csv",
+        ):
+            assert rbgraph.attribute_assortativity(rbgraph.load_graph(source, table), "club") == pytest.approx(
+                0.717531, abs=1e-6
+            )
+    with pytest.raises(rbgraph.InputError, match="could be 'index' and 'rank'"):
+        rbgraph.load_graph(edges, nodes.rename(columns={"user_id": "rank"}))
+
+
+def test_a_first_edge_between_unlabelled_nodes_is_no_header(tmp_path):
+    graph = read(tmp_path, "x y\ny a\n" + "a b\nb c\nc a\n" * 5, "id,side\na,1\nb,2\nc,1\n")
+    assert ("x", "y", 1) in edges_of(graph)
+    assert edges_of(read(tmp_path, "a knows b\nb knows c\n", "id,side\na,1\nb,2\nc,1\n")) == {
+        ("a", "b", 1),
+        ("b", "c", 1),
+    }
+
+
+def test_graphml_defaults_count(tmp_path):
+    network = nx.Graph([(0, 1), (1, 2, {"weight": 1.0})], node_default={"side": "a"}, edge_default={"weight": 5.0})
+    network.nodes[0]["side"] = "b"
+    nx.write_graphml(network, tmp_path / "a.graphml")
+    data = rbgraph.load_graph(tmp_path / "a.graphml")
+    assert (data.side, data.edge_weight.tolist()) == (list("baa"), [5, 1, 5, 1])
 
 
 def test_what_is_left_out_is_listed(tmp_path):

@@ -8,7 +8,7 @@ import torch
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from torch_geometric.data import Data
-from torch_geometric.transforms import AddSelfLoops, Compose
+from torch_geometric.transforms import AddSelfLoops, Compose, RandomLinkSplit
 from torch_geometric.utils import from_networkx, is_undirected, to_dense_adj
 
 import rbgraph
@@ -44,6 +44,10 @@ def test_transforms_compose_and_carry_edge_attributes(planted, transform):
     assert (result.edge_attr[:, :, None] == result.edge_index.T[:, None]).flatten(1).any(dim=1).all()
     mixed, split = (rbgraph.attribute_assortativity(one, "side", weighted=True) for one in (result, data))
     assert mixed < split - 0.2
+    train = RandomLinkSplit(is_undirected=True)(from_networkx(planted(size=80)))[0]
+    assert transform(train).edge_label_index.equal(train.edge_label_index) and transform(train).edge_label.equal(
+        train.edge_label
+    )
     assert Compose([transform, AddSelfLoops()])(from_networkx(planted(size=80))).has_self_loops()
 
 
