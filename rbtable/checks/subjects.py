@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from rbcore.files.table import Table
 from rbcore.wording import command_line, counted
 from rbtable.extract.attributes import Attributes
 from rbtable.measure.shares import Perception
@@ -62,6 +63,10 @@ class Subjects:
 
     def rerun(self, *options: object) -> str:
         return command_line(*self.command, *options)
+
+
+def row_names(table: Table) -> pd.Series:
+    return ("line " if table.path else "row ") + pd.Series(table.frame.index).astype("str")
 
 
 def verdicts(under: pd.Series, over: pd.Series) -> pd.Series:

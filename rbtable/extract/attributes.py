@@ -1,6 +1,7 @@
 """Which columns of a table are attributes, and the groups in each."""
 
 import re
+import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
@@ -9,6 +10,7 @@ import pandas as pd
 
 from rbcore.errors import InputError, require_range
 from rbcore.files.table import Table
+from rbcore.files.tables import read_table
 from rbcore.names import column_key, find_column, free_name
 from rbcore.wording import listed
 from rbtable.extract.groups import Groups, distinct_cells, is_numeric, spelling_key, to_groups
@@ -79,6 +81,16 @@ def extract_attributes(
         attributes.groups[shown] = groups
         if name in reference:
             attributes.expected[shown] = _expected_shares(name, groups.values, reference[name])
+    return attributes
+
+
+def grouped(frame: pd.DataFrame, bins: int) -> Attributes:
+    """Every column of a user's frame as groups."""
+    table = read_table(frame)
+    attributes = extract_attributes(table, list(table.frame.columns), bins=bins)
+    require_attributes(attributes, table)
+    for name, reason in attributes.left_out.items():
+        warnings.warn(f"Left out the column {name!r}: it {reason}.", stacklevel=3)
     return attributes
 
 

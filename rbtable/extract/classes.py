@@ -17,8 +17,8 @@ MOST_CLASSES = 200
 class Classes:
     """Letter case, stray spaces and `1.0` for `1` make no new class. A class is shown in its commonest spelling."""
 
-    def __init__(self, column: str) -> None:
-        self.column = column
+    def __init__(self, column: str, most: int = MOST_CLASSES) -> None:
+        self.column, self._most = column, most
         self._spellings: dict[str, Counter[str]] = {}
 
     @property
@@ -37,9 +37,9 @@ class Classes:
             name = _whole_number(tidy(cell))
             if name:
                 self._spellings.setdefault(spelling_key(name), Counter())[name] += count
-            if len(self._spellings) > MOST_CLASSES:
+            if len(self._spellings) > self._most:
                 raise InputError(
-                    f"Column {self.column!r} has more than {MOST_CLASSES} different values, such as "
+                    f"Column {self.column!r} has more than {self._most:,} different values, such as "
                     f"{listed(self.names[:3])}.",
                     "Give a column of classes. Turn a score into classes first, such as score >= 0.5.",
                 )

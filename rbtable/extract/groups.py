@@ -27,6 +27,7 @@ class Groups:
     Attributes:
         values: Each row's group, or missing.
         binned: Whether the groups are bins that this module chose.
+        edges: For those bins, the lowest number and then the highest of each.
         merged: For a group with several spellings, the others.
         not_numbers: Cells of a binned column that are no number, and so count as missing.
     """
@@ -35,6 +36,7 @@ class Groups:
     binned: bool = False
     merged: dict[str, list[str]] = field(default_factory=dict)
     not_numbers: list[str] = field(default_factory=list)
+    edges: list[float] = field(default_factory=list)
 
 
 def distinct_cells(column: pd.Series) -> tuple[np.ndarray, pd.Series, np.ndarray]:
@@ -75,8 +77,10 @@ def to_groups(table: Table, name: str, bins: int, declared: Sequence[str] = ()) 
         elif bins and not declared and numbers.nunique() > MOST_UNBINNED_NUMBERS:
             groups.binned, groups.not_numbers = True, list(cells[numbers.isna()])
             cells = _into_equal_bins(numbers, counts, bins)
+            tops = numbers.groupby(cells).max().sort_values()
+            order, groups.edges = list(tops.index), [numbers.min(), *tops]
         else:
-            cells = numbers.map(_number_text, na_action="ignore").astype("str").fillna(cells)
+            cells = numbers.map(number_text, na_action="ignore").astype("str").fillna(cells)
     shown = _commonest_spellings(cells, counts, groups.merged)
     spelling = {spelling_key(group): group for group in shown.dropna()}
     order = order or sorted(spelling.values(), key=_natural_order)
@@ -128,14 +132,14 @@ def _into_equal_bins(numbers: pd.Series, counts: np.ndarray, bins: int) -> pd.Se
     while start < len(values):
         goal = reached[start] + (reached[-1] - reached[start]) / (bins - len(names))
         end = start + 1 + int(np.abs(reached[start + 1 :] - goal).argmin())
-        ends = dict.fromkeys(_number_text(value, digits=8) for value in (values[start], values[end - 1]))
+        ends = dict.fromkeys(number_text(value, digits=8) for value in (values[start], values[end - 1]))
         tops.append(values[end - 1])
         names.append(" to ".join(ends))
         start = end
     return pd.Series(np.array([*names, None])[np.searchsorted(tops, numbers)], dtype="str")
 
 
-def _number_text(number: float, digits: int = 15) -> str:
+def number_text(number: float, digits: int = 15) -> str:
     return str(int(number)) if number == int(number) and abs(number) < 1e15 else f"{number:.{digits}g}"
 
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import pandas as pd
-
 from rbcore.errors import require_range
 from rbcore.files.tables import TableSource, read_table
 from rbcore.names import find_column
@@ -14,7 +12,7 @@ from rbtable.checks.associations import check_associations
 from rbtable.checks.columns import check_columns, check_missing
 from rbtable.checks.coverage import CoverageOptions, check_coverage
 from rbtable.checks.shares import check_shares
-from rbtable.checks.subjects import DEFAULT_TOLERANCE, Subjects
+from rbtable.checks.subjects import DEFAULT_TOLERANCE, Subjects, row_names
 from rbtable.extract.attributes import DEFAULT_BINS, extract_attributes, require_attributes
 from rbtable.files.reference import ReferenceSource, read_reference
 from rbtable.mitigate.collect import DEFAULT_LEVEL, Impossible
@@ -67,7 +65,7 @@ def audit(
     subjects = Subjects(
         attributes,
         "row",
-        ("line " if source.path else "row ") + pd.Series(source.frame.index).astype("str"),
+        row_names(source),
         ("rbtable", "audit", str(source.path or "TABLE"), "--out", "next-audit", *options),
         label=attributes.shown_names.get(label or ""),
         tolerance=tolerance,

@@ -7,21 +7,17 @@ import numpy as np
 import pandas as pd
 
 from rbcore.errors import InputError, require_choice, require_range
-from rbcore.files.tables import read_table
-from rbtable.extract.attributes import DEFAULT_BINS, extract_attributes, require_attributes
+from rbtable.extract.attributes import DEFAULT_BINS, grouped
 from rbtable.measure.deep_diver import deep_diver
 from rbtable.measure.distinct import FREE, DistinctRows
-from rbtable.measure.pattern_breaker import PatternBreaker
+from rbtable.measure.pattern_breaker import pattern_breaker
 from rbtable.measure.pattern_combiner import lattice_size, pattern_combiner
+from rbtable.measure.pattern_index import MOST_STEPS_A_LEVEL
 
 METHODS = ("auto", "pattern-breaker", "pattern-combiner", "deep-diver")
 DEFAULT_THRESHOLD = 20
 
-MOST_PATTERNS = 200_000
-_MOST_STEPS_A_LEVEL = 2_000_000_000
 _QUICK_STEPS_A_LEVEL = 100_000_000
-_MOST_CELLS_A_LEVEL = 50_000_000
-_STEPS_A_SUBSET = 20_000
 _SMALL_LATTICE = 500_000
 _LARGEST_LATTICE = 50_000_000
 _MOST_DIVER_VISITS = 2_000_000
@@ -69,21 +65,11 @@ def uncovered_patterns(
     Returns:
         One text column an attribute (`*` is any value) and `count`; the most general, then the emptiest, first.
     """
-    rows = DistinctRows.of(grouped(frame, bins))
+    rows = DistinctRows.of(grouped(frame, bins).frame)
     found = find_uncovered(rows, threshold, method, len(rows.sizes) if max_level is None else max_level)
     if found.stopped_at is not None:
         warnings.warn(f"The search stopped at level {found.stopped_at}; use fewer columns to go on.", stacklevel=2)
     return rows.table(found.patterns, found.counts)
-
-
-def grouped(frame: pd.DataFrame, bins: int) -> pd.DataFrame:
-    """Every column of a user's frame as groups."""
-    table = read_table(frame)
-    attributes = extract_attributes(table, list(table.frame.columns), bins=bins)
-    require_attributes(attributes, table)
-    for name, reason in attributes.left_out.items():
-        warnings.warn(f"Left out the column {name!r}: it {reason}.", stacklevel=3)
-    return attributes.frame
 
 
 def find_uncovered(rows: DistinctRows, threshold: int, method: str = "auto", max_level: int | None = None) -> Uncovered:
@@ -91,7 +77,7 @@ def find_uncovered(rows: DistinctRows, threshold: int, method: str = "auto", max
     require_choice("method", method, METHODS)
     require_range("threshold", threshold, 1)
     require_range("max_level", max_level, 1)
-    most_steps = _MOST_STEPS_A_LEVEL if max_level else _QUICK_STEPS_A_LEVEL
+    most_steps = MOST_STEPS_A_LEVEL if max_level else _QUICK_STEPS_A_LEVEL
     max_level = min(max_level or len(rows.sizes), len(rows.sizes))
     stopped_at = None
     if rows.counts.sum() < threshold:
@@ -106,37 +92,11 @@ def find_uncovered(rows: DistinctRows, threshold: int, method: str = "auto", max
             raise _too_large(method)
         patterns, counts = dived
     else:
-        patterns, counts, stopped_at = _break_within_budget(rows, threshold, max_level, most_steps)
+        patterns, counts, stopped_at = pattern_breaker(rows, threshold, max_level, most_steps)
     levels = (patterns != FREE).sum(axis=1)
     order = np.lexsort((*np.where(patterns == FREE, rows.sizes, patterns).T[::-1], counts, levels))
     order = order[levels[order] <= max_level]
     return Uncovered(patterns[order], counts[order].astype(np.int64), stopped_at)
-
-
-def _break_within_budget(
-    rows: DistinctRows, threshold: int, max_level: int, most_steps: int
-) -> tuple[np.ndarray, np.ndarray, int | None]:
-    search = PatternBreaker(rows, threshold)
-    found = [(np.empty((0, len(rows.sizes)), np.int16), np.empty(0))]
-    total = 0
-
-    def so_far(stopped_at: int | None) -> tuple[np.ndarray, np.ndarray, int | None]:
-        return np.concatenate([part[0] for part in found]), np.concatenate([part[1] for part in found]), stopped_at
-
-    for level in range(1, max_level + 1):
-        subsets = search.next_subsets()
-        steps = len(subsets) * (len(rows.counts) + _STEPS_A_SUBSET)
-        allowed = most_steps if level > 2 else _MOST_STEPS_A_LEVEL
-        if level > 1 and (steps > allowed or sum(map(search.cells, subsets)) > _MOST_CELLS_A_LEVEL):
-            return so_far(level - 1)
-        parts = []
-        for part in search.descend(subsets):
-            parts.append(part)
-            total += len(part[1])
-            if level > 1 and total > MOST_PATTERNS:
-                return so_far(level - 1)
-        found += parts
-    return so_far(None)
 
 
 def _too_large(method: str) -> InputError:

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from rbcore.errors import InputError, require_range
-from rbtable.extract.attributes import DEFAULT_BINS, find_group
-from rbtable.measure.coverage import DEFAULT_THRESHOLD, grouped
+from rbtable.extract.attributes import DEFAULT_BINS, find_group, grouped
+from rbtable.measure.coverage import DEFAULT_THRESHOLD
 from rbtable.measure.distinct import FREE, DistinctRows
 
 DEFAULT_LEVEL = 2
@@ -60,7 +60,7 @@ def rows_to_collect(
     Returns:
         One text column an attribute and `count`, the number of rows to add; the largest first.
     """
-    frame = grouped(frame, bins)
+    frame = grouped(frame, bins).frame
     rows = DistinctRows.of(frame)
     plan = plan_collection(rows, threshold, level, impossible_patterns(frame, impossible))
     return rows.table(plan.combinations, plan.counts)

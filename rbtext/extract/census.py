@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from rbcore.parallel import map_ordered, progress_bar
-from rbtext.extract.classes import Classes
+from rbtable.extract.classes import Classes
 from rbtext.extract.examples import Examples
 from rbtext.extract.lexicon import Lexicon
 from rbtext.extract.passages import cut_long_documents, text_sizes

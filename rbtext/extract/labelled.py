@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from rbcore.names import tidy
-from rbtext.extract.classes import Classes
+from rbtable.extract.classes import Classes
 from rbtext.extract.lexicon import Lexicon
 from rbtext.extract.profile import LENGTH_BUCKETS, profile_texts
 

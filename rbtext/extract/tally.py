@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rbtext.extract.classes import MOST_CLASSES
+from rbtable.extract.classes import MOST_CLASSES
 from rbtext.extract.lexicon import Lexicon
 from rbtext.extract.profile import LENGTH_BUCKETS, Profile, count_pairs
 

@@ -12,9 +12,9 @@ from rbcore.names import free_name
 from rbcore.report.content import Finding
 from rbcore.report.report import Draft, Report
 from rbcore.wording import counted, listed, percent
+from rbtable.extract.classes import Classes
 from rbtext.checks.balance import check_balance
 from rbtext.checks.reading import check_reading
-from rbtext.extract.classes import Classes
 from rbtext.extract.labelled import Labelled
 from rbtext.extract.lexicon import Lexicon
 from rbtext.files.corpus import Corpus, CorpusSource

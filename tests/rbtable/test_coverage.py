@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rbtable
-from rbtable.measure import coverage
 
 METHODS = ["auto", "pattern-breaker", "pattern-combiner", "deep-diver"]
 
@@ -81,7 +80,7 @@ def test_spellings_do_not_become_gaps_and_declared_groups_do():
 
 
 def test_a_search_past_its_budget_names_its_level(monkeypatch):
-    monkeypatch.setattr(coverage, "MOST_PATTERNS", 50)
+    monkeypatch.setattr("rbtable.measure.pattern_breaker.MOST_PATTERNS", 50)
     frame = pd.DataFrame(np.random.default_rng(0).integers(0, 4, (300, 6)))
     with pytest.warns(UserWarning, match="level 2"):
         found = rbtable.uncovered_patterns(frame, 12, method="pattern-breaker")

@@ -1,0 +1,186 @@
+"""Which subgroups does a model fail?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rbcore.report.content import Bar, Bars, Block, Finding, Section, Text
+from rbcore.report.listing import first_rows
+from rbcore.report.report import Draft
+from rbcore.stats.intervals import ALPHA, share_interval
+from rbcore.stats.tests import benjamini_yekutieli
+from rbcore.wording import counted, listed, percent
+from rbtable.checks.subjects import Subjects
+from rbtable.extract.outcomes import LOSS, Outcomes
+from rbtable.measure.distinct import FREE, DistinctRows
+from rbtable.measure.divergence import shapley_values
+from rbtable.measure.slice_ranking import own_errors, without_repeats
+from rbtable.measure.slice_tests import p_values
+from rbtable.measure.slices import DEFAULT_MAX_LEVEL, DEFAULT_MIN_SIZE, Outcome, Slices
+
+DEFAULT_SLICES = 10
+_MOST_FINDINGS, _EXAMPLES, _MOST_SHARED = 3, 8, 8
+_METHOD = (
+    "A slice is listed if its rate is at least {tolerance} above the other {unit}s' and that is no chance result among "
+    "all the slices tried (a false discovery rate of 5%). The clearest comes first. One that fails only through the "
+    "{unit}s of a slice above it is left out. “Own errors” shares each error among the listed slices that hold it, and "
+    "“due to” shares the slice's excess among its attributes. Rates of slices that were chosen for being high tend to "
+    "be a little lower on new data."
+)
+
+
+@dataclass(frozen=True)
+class SliceOptions:
+    k: int = DEFAULT_SLICES
+    max_level: int = DEFAULT_MAX_LEVEL
+    min_size: int = DEFAULT_MIN_SIZE
+
+
+def check_slices(
+    draft: Draft, subjects: Subjects, rows: DistinctRows, outcomes: Outcomes, options: SliceOptions | None = None
+) -> dict[str, np.ndarray]:
+    """Add the table `slices` and a section. Returns, for each slice with a finding, where its worst errors are."""
+    options = options or SliceOptions()
+    blocks: list[Block] = [Text(_METHOD.format(tolerance=percent(subjects.tolerance), unit=subjects.unit))]
+    tables: list[pd.DataFrame] = []
+    worst = {}
+    for measure, values in outcomes.measures.items():
+        outcome = Outcome(rows, values)
+        effect = _design_effect(values, subjects.clusters)
+        chosen, q_values, tried = _choose(
+            draft, outcome, measure, subjects.tolerance, options, ALPHA / len(outcomes.measures), effect
+        )
+        table = _table(subjects, outcome, chosen, measure, q_values * len(outcomes.measures), effect)
+        draft.metrics[measure.replace("-", "_").replace(" ", "_")] = outcome.whole.mean[0]
+        leading = not tables
+        for pattern, row in zip(chosen.patterns[: _MOST_FINDINGS if leading else 1], table.itertuples(), strict=False):
+            inside = np.flatnonzero(rows.matching(pattern)[rows.places] & (values > 0))
+            places = inside[np.argsort(-values[inside], kind="stable")[:_EXAMPLES]]
+            worst[f"{row.slice}: {measure}"] = places
+            draft.findings.append(_finding(subjects, row, tuple(subjects.names.iloc[places[:3]])))
+        if len(table):
+            blocks.append(_chart(table, measure, outcome.whole.mean[0]))
+        elif tried:
+            summary = (
+                f"No slice is shown to have a notably higher {measure} than the rest. It is "
+                f"{_figure(measure, outcome.whole.mean[0])} overall, and {counted(tried, 'slice')} of "
+                f"{options.min_size} or more {subjects.unit}s were tried."
+            )
+            draft.findings.append(Finding("slices", "info", summary, measure, float(outcome.whole.mean[0])))
+        else:
+            draft.skip("slices", f"No slice has {subjects.count(options.min_size)} with a {measure}, beside others.")
+        tables.append(table)
+    draft.tables["slices"] = listing = pd.concat(tables, ignore_index=True)
+    draft.metrics["failing_slices"] = len(listing)
+    if len(listing):
+        shown = listing[["measure", "slice", "size", "rate", "rest", "own_errors", "due_to"]]
+        blocks.append(first_rows("The slices that fail", shown, "slices", 3 * DEFAULT_SLICES))
+    draft.sections.append(Section("Where the model fails", blocks, ("slices",)))
+    notes = list(outcomes.notes)
+    if unscored := int(np.isnan(next(iter(outcomes.measures.values()))).sum()):
+        notes.append(f"Left out of the slices for lack of a prediction, class or loss: {subjects.count(unscored)}.")
+    draft.findings += [Finding("predictions", "info", note) for note in notes]
+    return worst
+
+
+def note_stop(draft: Draft, search: str, stopped_at: int | None) -> None:
+    if stopped_at is not None:
+        reason = f"The search passed its budget and stopped at level {stopped_at}. Use fewer columns to go deeper."
+        draft.skip(f"{search} of more than {counted(stopped_at, 'attribute')}", reason)
+
+
+def _choose(
+    draft: Draft, outcome: Outcome, measure: str, tolerance: float, options: SliceOptions, alpha: float, effect: float
+) -> tuple[Slices, np.ndarray, int]:
+    found, stopped_at = outcome.search(options.max_level, options.min_size)
+    note_stop(draft, f"{measure} in slices", stopped_at)
+    found = found[found.size < outcome.whole.size]
+    notable = found[found.mean > (1 + tolerance) * found.rest(outcome.whole).mean]
+    p = p_values(notable, outcome, effect)
+    # Each level has its own share of the rate, or the many narrow slices would drown the few broad ones.
+    q, tried = np.ones(len(p)), np.bincount(found.levels)
+    for level in np.flatnonzero(tried):
+        own = notable.levels == level
+        q[own] = benjamini_yekutieli(p[own], int(tried[level])) * np.count_nonzero(tried)
+    sure = np.flatnonzero(q <= alpha)
+    chosen = sure[without_repeats(notable[sure], outcome, alpha / max(1, len(found)), options.k, effect)]
+    return notable[chosen], q[chosen], len(found)
+
+
+def _table(
+    subjects: Subjects, outcome: Outcome, slices: Slices, measure: str, q_values: np.ndarray, effect: float
+) -> pd.DataFrame:
+    if outcome.binary:
+        low, high = share_interval(slices.total / effect, slices.size / effect)
+    else:
+        reach = 1.96 * np.sqrt(effect * slices.variance / slices.size)
+        low, high = np.maximum(0, slices.mean - reach), slices.mean + reach
+    named = [outcome.rows.named(pattern).items() for pattern in slices.patterns]
+    results = {
+        "measure": pd.array([measure] * len(slices), "str"),
+        "slice": pd.array(
+            [" and ".join(f"{subjects.title(name)} = {group}" for name, group in one) for one in named], "str"
+        ),
+        "size": slices.size.astype(np.int64),
+        "rate": slices.mean,
+        "low": low,
+        "high": high,
+        "rest": slices.rest(outcome.whole).mean,
+        "q_value": q_values,
+        "own_errors": own_errors(outcome, slices.patterns),
+        "due_to": pd.array([_due_to(outcome, pattern) for pattern in slices.patterns], "str"),
+    }
+    return outcome.rows.listing(slices.patterns, results)
+
+
+def _due_to(outcome: Outcome, pattern: np.ndarray) -> str | None:
+    """Each attribute's Shapley share of the slice's divergence."""
+    fixed = np.flatnonzero(pattern != FREE)
+    if not 1 < len(fixed) <= _MOST_SHARED:
+        return None
+    parts = np.tile(pattern, (2 ** len(fixed), 1))
+    parts[:, fixed] = np.where(np.arange(len(parts))[:, None] >> np.arange(len(fixed)) & 1, pattern[fixed], FREE)
+    gaps = np.array([outcome.of(outcome.rows.matching(part)).mean[0] for part in parts]) - outcome.whole.mean
+    shares, names = shapley_values(parts, gaps)[-1] / gaps[-1], list(outcome.rows.groups)
+    return listed(f"{names[place]} {shares[place]:z.0%}" for place in sorted(fixed, key=lambda one: -shares[one]))
+
+
+def _finding(subjects: Subjects, row: pd.Series, examples: tuple[str, ...]) -> Finding:
+    rate, low, high, rest = (_figure(row.measure, value) for value in (row.rate, row.low, row.high, row.rest))
+    return Finding(
+        "slices",
+        "fail" if row.low > 2 * row.rest else "warn",
+        f"Where {row.slice}, the {row.measure} is {rate} (95% interval {low} to {high}) on "
+        f"{subjects.count(row.size)}, against {rest} on the rest.",
+        f"{row.measure}: {row.slice}",
+        float(row.rate),
+        float(row.rest),
+        (float(row.low), float(row.high)),
+        examples,
+        "Look at its errors for wrong labels. Then collect more of this slice, or weigh it up, and train again.",
+    )
+
+
+def _chart(table: pd.DataFrame, measure: str, overall: float) -> Bars:
+    groups = table.iloc[:, : table.columns.get_loc("measure")]
+    labels = [", ".join(group for group in row if group != "*") for row in groups.to_numpy()]
+    bars = [
+        Bar(label, row.rate, row.low, row.high, overall, True)
+        for label, row in zip(labels, table.itertuples(), strict=True)
+    ]
+    return Bars(
+        f"{measure.capitalize()}; the diamond is the overall one", measure, bars[: 2 * DEFAULT_SLICES], measure != LOSS
+    )
+
+
+def _figure(measure: str, value: float) -> str:
+    return f"{value:.3g}" if measure == LOSS else percent(value)
+
+
+def _design_effect(values: np.ndarray, clusters: np.ndarray | None) -> float:
+    """How many rows count as one, where those of a cluster err together."""
+    if clusters is None:
+        return 1.0
+    residuals = np.nan_to_num(values - np.nanmean(values))
+    return max(1.0, float((np.bincount(clusters, residuals) ** 2).sum() / ((residuals**2).sum() or 1)))

@@ -1,0 +1,77 @@
+"""Ranking slices that overlap."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from rbcore.errors import InputError
+from rbcore.names import find_column
+from rbtable.extract.attributes import DEFAULT_BINS, find_group, grouped
+from rbtable.extract.groups import ANY
+from rbtable.measure.distinct import DistinctRows, matches
+from rbtable.measure.slice_tests import shuffle_deviation
+from rbtable.measure.slices import Outcome, Slices, frame_outcome
+
+_MOST_OVERLAP = 0.5
+
+
+def rank_slices(frame: pd.DataFrame, errors: Any, slices: pd.DataFrame, *, bins: int = DEFAULT_BINS) -> pd.DataFrame:
+    """Rank overlapping slices by SSR-E (Farchi et al. 2021): each error is shared among the slices that hold it.
+
+    Args:
+        errors: As in `worst_slices`, and likewise `bins`.
+        slices: Columns of `frame` that hold a group or `*`, as `worst_slices` returns them. Others are carried along.
+
+    Returns:
+        `slices` with the column `own_errors`, the highest first.
+    """
+    groups = grouped(frame, bins).frame
+    rows = DistinctRows.of(groups)
+    columns = [column for name in groups if (column := find_column(slices.columns, f"{name}_", name))]
+    if not columns:
+        raise InputError("The slices have no column of the frame.", "Give a column for each attribute, with * for any.")
+    patterns = np.full((len(slices), groups.shape[1]), -1)
+    for column in columns:
+        for place, cell in enumerate(slices[column]):
+            if pd.notna(cell) and cell != ANY:
+                name, group = find_group(groups, column if column in groups else column.removesuffix("_"), cell)
+                patterns[place, list(groups).index(name)] = rows.groups[name].index(group)
+    ranked = slices.assign(own_errors=own_errors(frame_outcome(rows, frame, errors, "errors"), list(patterns)))
+    return ranked.sort_values("own_errors", ascending=False, kind="stable", ignore_index=True)
+
+
+def own_errors(errors: Outcome, patterns: Iterable[np.ndarray]) -> np.ndarray:
+    patterns = list(patterns)
+    holders = sum((errors.rows.matching(pattern) for pattern in patterns), np.zeros(len(errors.by_row)))
+    each = errors.by_row.total / np.maximum(holders, 1)
+    return np.array([each[errors.rows.matching(pattern)].sum() for pattern in patterns], float)
+
+
+def without_repeats(
+    candidates: Slices, outcome: Outcome, p_limit: float, most: int, design_effect: float = 1.0
+) -> list[int]:
+    """Choose the clearest slice, take its excess out of the outcome, and go on while what is left stands out.
+
+    So a slice is left out if it fails only through rows that a chosen one holds, or is mostly the same rows.
+    """
+    whole, by_row = outcome.whole, outcome.by_row
+    chosen: list[int] = []
+    left = np.arange(len(candidates))
+    excess = candidates.total - candidates.size * whole.mean
+    deviation = np.maximum(shuffle_deviation(candidates, whole), 1e-300) * design_effect**0.5
+    while len(left) and len(chosen) < most:
+        best = left[np.lexsort((candidates.levels[left], -(excess / deviation)[left].round(9)))[0]]
+        chosen.append(int(best))
+        inside, size = outcome.rows.matching(candidates.patterns[best]), candidates.size[best]
+        shared = np.zeros(len(left))
+        codes, sizes = outcome.rows.codes[:, inside], by_row.size[inside]
+        for numbers, found in matches(candidates.patterns[left], codes):
+            shared[numbers] = np.bincount(found + 1, sizes, len(numbers) + 1)[1:]
+        lift, drop = excess[best] / size, excess[best] / (whole.size[0] - size)
+        excess[left] -= lift * shared - drop * (candidates.size[left] - shared)
+        distinct = shared <= _MOST_OVERLAP * (candidates.size[left] + size - shared)
+        left = left[distinct & (excess[left] / deviation[left] > -special.ndtri(p_limit))]
+    return chosen
