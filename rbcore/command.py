@@ -4,7 +4,8 @@ import atexit
 import gc
 import io
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -55,19 +56,26 @@ def comma_list(text: str | None) -> list[str] | None:
     return None if text is None else [item.strip() for item in text.split(",") if item.strip()]
 
 
-def run_job(job: Callable[[], "Report"], out: Path | None, fail_on: Level | None, quiet: bool) -> None:
-    """Run, save and show a job, then exit: 0 done, 1 a finding reached `fail_on`, 2 bad input."""
-    gc.set_threshold(100_000)  # at the default, collecting takes a quarter of the time to import the libraries
-    atexit.register(gc.freeze)  # and half a second at exit
+@contextmanager
+def bad_input_exits() -> Iterator[None]:
+    """With one message, and status 2."""
     try:
-        if out is not None:
-            require_writable(out)
-        report = job()
-        page = None if out is None else report.save(out)
+        yield
     except InputError as error:
         message = "".join(char if char.isprintable() else " " for char in str(error))
         typer.echo(f"Error: {message}", err=True)
         raise typer.Exit(2) from None
+
+
+def run_job(job: Callable[[], "Report"], out: Path | None, fail_on: Level | None, quiet: bool) -> None:
+    """Run, save and show a job, then exit: 0 done, 1 a finding reached `fail_on`, 2 bad input."""
+    gc.set_threshold(100_000)  # at the default, collecting takes a quarter of the time to import the libraries
+    atexit.register(gc.freeze)  # and half a second at exit
+    with bad_input_exits():
+        if out is not None:
+            require_writable(out)
+        report = job()
+        page = None if out is None else report.save(out)
     if not quiet:
         from rbcore.report.terminal import show
 

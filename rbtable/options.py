@@ -9,6 +9,10 @@ import typer
 from rbcore.errors import InputError
 
 Label = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column that holds the class label.")]
+Positive = Annotated[
+    str | None,
+    typer.Option(metavar="CLASS", help="The class that a classifier looks for.", show_default="1, true or the rarest"),
+]
 Reference = Annotated[
     Path | None,
     typer.Option(

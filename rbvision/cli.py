@@ -27,6 +27,11 @@ def audit(
         str | None, typer.Option(metavar="A,B", help="The metadata to use.", show_default="all but ids and free text")
     ] = None,
     label: options.Label = None,
+    predictions: Annotated[
+        Path | None,
+        typer.Option(metavar="TABLE", help="A model's prediction or loss for each file, to find where it fails."),
+    ] = None,
+    positive: options.Positive = None,
     verified: Annotated[
         list[Path] | None, typer.Option(metavar="TABLE", help="An earlier audit's to_verify.csv, filled in.")
     ] = None,
@@ -89,6 +94,8 @@ def audit(
             metadata=metadata,
             columns=command.comma_list(columns),
             label=label,
+            predictions=predictions,
+            positive=positive,
             verified=verified,
             describe=_by_name("--describe", describe, "light=daytime|night"),
             describe_faces=_by_name("--describe-faces", describe_faces, "glasses=wearing glasses|no glasses"),

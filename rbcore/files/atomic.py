@@ -1,5 +1,6 @@
 """Outputs appear whole or not at all, and never replace an input."""
 
+import itertools
 import secrets
 import shutil
 import tempfile
@@ -34,6 +35,12 @@ def require_writable(folder: Path) -> None:
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
         raise _unwritable(folder, error) from error
+
+
+def set_aside(path: Path) -> None:
+    """Rename a file that is in the way to NAME.kept-1, or the next number."""
+    names = (path.with_suffix(f".kept-{number}{path.suffix}") for number in itertools.count(1))
+    path.rename(next(name for name in names if not name.exists()))
 
 
 def is_one_of(path: Path, others: Iterable[Path]) -> bool:

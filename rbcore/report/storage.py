@@ -2,7 +2,6 @@
 
 import csv
 import hashlib
-import itertools
 import os
 from contextlib import ExitStack
 from importlib.metadata import version
@@ -16,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rbcore.errors import InputError, first_line
-from rbcore.files.atomic import atomic_path, is_one_of, refuse_overwriting, require_writable
+from rbcore.files.atomic import atomic_path, is_one_of, refuse_overwriting, require_writable, set_aside
 from rbcore.files.formulas import guard, unguard
 from rbcore.report.content import Finding, Section, Skipped
 
@@ -80,7 +79,7 @@ def save_report(report: "Report", folder: Path) -> Path:
         json_path.write_bytes(msgspec.json.format(msgspec.json.encode(stored, enc_hook=_builtin), indent=1))
         for path in (folder / JSON_NAME, folder / HTML_NAME, *csv_paths.values()):
             if path.exists() and path not in earlier:
-                _set_aside(path)
+                set_aside(path)
     for stale in earlier - {folder / JSON_NAME, folder / HTML_NAME, *csv_paths.values()}:
         if not is_one_of(stale, report._inputs):
             stale.unlink()
@@ -167,11 +166,6 @@ def _read_table(path: Path, table: _StoredTable) -> pd.DataFrame:
         skip_blank_lines=False,
     )
     return frame.assign(**{name: unguard(frame[name]) for name, dtype in table.columns.items() if dtype == "str"})
-
-
-def _set_aside(path: Path) -> None:
-    names = (path.with_suffix(f".kept-{number}{path.suffix}") for number in itertools.count(1))
-    path.rename(next(name for name in names if not name.exists()))
 
 
 def _sha256(path: Path) -> str:

@@ -89,7 +89,7 @@ def _from_losses(table: Table, cells: pd.Series) -> Outcomes:
     bad = cells.notna() & ~(numbers >= 0)
     if bad.any():
         raise InputError(
-            f"Row {bad.idxmax()} of {table.name} has {cells[bad].iloc[0]!r} for {cells.name}.",
+            f"Row {bad.idxmax()} of {table.name} has {str(cells[bad].iloc[0])!r} for {cells.name}.",
             "Give a number of 0 or more, or leave the cell empty.",
         )
     values = numbers.to_numpy(float)

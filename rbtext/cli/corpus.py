@@ -18,10 +18,6 @@ Text = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="The column that holds the text.", show_default="found")
 ]
 Unit = Annotated[str, typer.Option(metavar="auto|line|file", help="What a document is in plain text.")]
-Positive = Annotated[
-    str | None,
-    typer.Option(metavar="CLASS", help="The class that a classifier looks for.", show_default="1, true or the rarest"),
-]
 Lexicons = Annotated[
     list[Path] | None,
     typer.Option(metavar="TABLE", help="More terms: columns attribute, group, term. May be repeated."),
@@ -35,7 +31,13 @@ def audit(
     out: command.Out,
     text: Text = None,
     label: options.Label = None,
-    positive: Positive = None,
+    positive: options.Positive = None,
+    predictions: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TABLE|COLUMN", help="A model's prediction or loss for each document, to find where it fails."
+        ),
+    ] = None,
     lexicon: Lexicons = None,
     builtin_lexicon: BuiltinLexicon = True,
     reference: options.Reference = None,
@@ -55,6 +57,7 @@ def audit(
             text=text,
             label=label,
             positive=positive,
+            predictions=predictions,
             lexicon=lexicon,
             builtin_lexicon=builtin_lexicon,
             reference=reference,
@@ -125,7 +128,7 @@ def balance(
     label: Annotated[str, typer.Option(metavar="COLUMN", help="The column that holds the class label.")],
     out: command.OptionalOut = None,
     text: Text = None,
-    positive: Positive = None,
+    positive: options.Positive = None,
     pool: Annotated[
         Path | None,
         typer.Option(metavar="CORPUS", help="Draw the missing rows from here.", show_default="write weights"),

@@ -1,6 +1,7 @@
 """rbtext audit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from rbcore.errors import InputError, require_range
 from rbcore.files.tables import TableSource
@@ -15,13 +16,15 @@ from rbtext.checks.intersections import check_intersections
 from rbtext.checks.reading import check_fit, check_reading
 from rbtext.checks.representation import check_representation, expected_shares, terms_table
 from rbtext.checks.shortcuts import check_shortcuts, check_skewed_words
+from rbtext.checks.slices import check_predictions
 from rbtext.extract.census import Census, take_census
 from rbtext.extract.lexicon import Lexicon
 from rbtext.extract.word_counts import MOST_WORDS
 from rbtext.files.corpus import Corpus, CorpusSource
 from rbtext.files.lexicon import lexicon_sources, read_lexicons
+from rbtext.files.predictions import read_predictions
 
-_LEAD = ("lexicon", "shortcuts", "representation", "other_shortcuts", "associations", "coverage")
+_LEAD = ("slices", "lexicon", "shortcuts", "representation", "other_shortcuts", "associations", "coverage")
 
 
 def audit(
@@ -30,6 +33,7 @@ def audit(
     text: str | None = None,
     label: str | None = None,
     positive: str | int | None = None,
+    predictions: Any = None,
     lexicon: TableSource | Sequence[TableSource] | None = None,
     builtin_lexicon: bool = True,
     reference: ReferenceSource | None = None,
@@ -48,6 +52,8 @@ def audit(
         text: The column that holds the text, where that is not obvious.
         label: The class column. For a folder of text files, `folder`.
         positive: The class that a classifier looks for. By default 1 or true of two classes, else the rarest.
+        predictions: A model's output for each document, to find the slices that it fails: a column of the corpus, a
+            sequence, or a table with `prediction` or `loss`, in the corpus's order or with a `file` column.
         lexicon: Tables of `attribute`, `group`, `term` and perhaps `kind`, which extend the built-in lexicon.
         builtin_lexicon: False to use only your own.
         reference: Expected shares of the mentions, as in `rbtable.audit`. By default female and male are equal.
@@ -70,7 +76,10 @@ def audit(
     terms = Lexicon(read_lexicons(lexicons, builtin_lexicon, encoding))
     shares = read_reference(reference, encoding)
     expected = expected_shares(terms, shares)
+    if predictions is not None and isinstance(corpus, Iterator):
+        corpus = list(corpus)  # it is read again
     source = Corpus(corpus, text, label, unit, encoding)
+    outputs = None if predictions is None else read_predictions(predictions, source)
     census = take_census(source, terms, worker_count(workers), seed, progress=not quiet)
 
     draft = Draft(metrics={name: census.tally.totals[name] for name in ("documents", "words")})
@@ -87,6 +96,8 @@ def audit(
     check_representation(draft, census, expected, tolerance, fits, swap)
     check_associations(draft, census, swap)
     check_intersections(draft, census, threshold, tolerance)
+    if outputs is not None:
+        check_predictions(draft, Corpus(corpus, text, label, unit, encoding), terms, outputs, positive, tolerance)
     check_reading(draft, source)
     if census.forgot_words:
         draft.skip("rare_words", f"The vocabulary passed {MOST_WORDS:,} words, so the rarest were not tested.")
@@ -105,7 +116,7 @@ def audit(
         source.title("Corpus audit"),
         _summary(source, census),
         settings,
-        inputs=[*source.files, *lexicons, reference],
+        inputs=[*source.files, *lexicons, reference, predictions],
         lead=_LEAD,
     )
 

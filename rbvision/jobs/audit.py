@@ -21,6 +21,7 @@ from rbvision.checks.listing import faces_table, images_table
 from rbvision.checks.pictures import Thumbnails, add_examples
 from rbvision.checks.representation import check_representation
 from rbvision.checks.skin import check_skin
+from rbvision.checks.slices import check_predictions, read_predictions
 from rbvision.checks.subjects import Counting, count_faces, count_images, in_audit_terms
 from rbvision.checks.trust import check_trust
 from rbvision.checks.variety import FEWEST, VarietyOptions, check_variety
@@ -46,6 +47,8 @@ def audit(
     metadata: TableSource | None = None,
     columns: Sequence[str] | None = None,
     label: str | None = None,
+    predictions: TableSource | None = None,
+    positive: str | int | None = None,
     verified: TableSource | Sequence[TableSource] | None = None,
     describe: Descriptions | None = None,
     describe_faces: Descriptions | None = None,
@@ -75,6 +78,9 @@ def audit(
         metadata: Your own labels, with a `file` column and perhaps a box. They override the model's guesses.
         columns: The columns of `metadata` to use. By default, all that are not ids or free text.
         label: The attribute that is the class. By default, a column named `label`, or the subfolders.
+        predictions: A model's output, to find the slices that it fails: a table with `file`, and `prediction` or
+            `loss`. The true class is its column `label`, or else the audit's.
+        positive: As in `rbtable.audit_slices`.
         verified: The `to_verify` table of an earlier audit, filled in; or a list of such tables.
         describe: Zero-shot attributes of whole images, as `{"light": ["daytime", "night"]}`.
         describe_faces: Zero-shot attributes of faces, in the same form.
@@ -111,6 +117,7 @@ def audit(
         raise InputError("--columns selects from the metadata, but there is none.", "Give --metadata too.")
     given = None if metadata is None else read_annotations(metadata, found, encoding, columns)
     checked = [read_annotations(sample, found, encoding) for sample in samples]
+    outputs = None if predictions is None else read_predictions(predictions, found, positive, encoding)
     expected = read_reference(reference, encoding)
     lineup = choose_lineup(model, describe, describe_faces, classifiers, embedder)
 
@@ -151,6 +158,8 @@ def audit(
     draft.tables["images"] = images_table(survey, image_profiles)
     draft.tables["faces"] = faces_table(survey, face_profiles, image_profiles)
     check_representation(draft, counted_faces, counted_images, coverage, scenes=not survey.mostly_faces)
+    if outputs:
+        check_predictions(draft, outputs, counted_faces, counted_images, pictures)
     add_examples(draft, (counted_faces, counted_images), pictures, np.random.default_rng(seed))
     check_trust(draft, [counted_faces, counted_images], pictures, seed, sample=not answers)
     if labels:
@@ -184,8 +193,8 @@ def audit(
         "Image audit" if folder == "FOLDER" else f"Image audit: {found.title}",
         _summary(survey, counting.central_only),
         settings,
-        inputs=[metadata, reference, *samples],
-        lead=_LEAD if len(survey.faces) else _LEAD_WITHOUT_FACES,
+        inputs=[metadata, predictions, reference, *samples],
+        lead=("slices", *(_LEAD if len(survey.faces) else _LEAD_WITHOUT_FACES)),
     )
 
 

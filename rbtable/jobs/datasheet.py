@@ -1,0 +1,160 @@
+"""rbtable datasheet."""
+
+import json
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from rbcore.files.atomic import atomic_path, require_writable, set_aside
+from rbcore.report.report import Report
+from rbcore.wording import listed, percent, percent_range
+from rbtable.jobs.diff import ReportSource, open_report
+
+_QUALITY_CHECKS = ("input", "columns", "files", "duplicates", "reading")
+_SIZE_METRICS = ("rows", "images", "documents", "nodes", "words")
+_SIZES = ("1K", "10K", "100K", "1M", "10M", "100M", "1B", "10B")
+_MOST_GROUPS, _MOST_POINTS = 60, 20
+_RAI = "http://mlcommons.org/croissant/RAI/"
+_PERCEIVED = "Perceived attributes are a model's guesses. They describe the data set, and no person in it."
+_LIMIT = "Only the attributes named here were examined. No warning is not proof that the data is fair or fit for a use."
+
+
+@dataclass(frozen=True)
+class Datasheet:
+    """What a report measured, with the owner's questions left open.
+
+    Attributes:
+        markdown: A Hugging Face data set card.
+        croissant: JSON-LD with Croissant's `rai:` fields, to merge into the data set's Croissant file.
+    """
+
+    markdown: str
+    croissant: dict[str, Any]
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write `datasheet.md` and `croissant.json`; return the first's path. Other versions are kept beside them."""
+        folder = Path(folder)
+        require_writable(folder)
+        texts = {"datasheet.md": self.markdown, "croissant.json": json.dumps(self.croissant, indent=1) + "\n"}
+        for name, text in texts.items():
+            with atomic_path(folder / name) as scratch:
+                scratch.write_text(text, "utf-8", errors="backslashreplace")
+                if (folder / name).exists() and (folder / name).read_bytes() != scratch.read_bytes():
+                    set_aside(folder / name)
+        return folder / "datasheet.md"
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown.split("\n---\n", 1)[1]
+
+
+def datasheet(report: ReportSource, *, name: str | None = None) -> Datasheet:
+    """Describe a data set from any report of it. Examples, pictures and folders' paths stay out.
+
+    Args:
+        report: A Report or its folder.
+        name: The data set's name; by default, the input's.
+    """
+    report = open_report(report)
+    job, _, source = report.title.partition(": ")
+    name = name or source or "this data set"
+    measured = [finding for finding in report.findings if finding.check not in _QUALITY_CHECKS]
+    shares = _shares(report)
+    attributes = list(dict.fromkeys(row[0] for row in shares))
+    limits = [_LIMIT, *(f"Not checked ({skip.check}): {skip.reason}" for skip in report.skipped)]
+    if any("perceived" in finding.summary.lower() for finding in report.findings):
+        limits.insert(0, _PERCEIVED)
+    parts = {
+        "quality": _points(finding.summary for finding in report.findings if finding.check in _QUALITY_CHECKS),
+        "biases": _points(finding.summary for finding in measured if finding.severity != "info"),
+        "results": _points(finding.summary for finding in measured if finding.severity == "info"),
+        "actions": _points(finding.action for finding in measured if finding.action and finding.severity != "info"),
+        "limits": _points(limits),
+    }
+    examined = f"The audit counted the groups of {listed(attributes, 30)}." if attributes else ""
+    summary = _without_paths(report.summary)
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("rbtable"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    body = templates.get_template("datasheet.md").render(
+        {key: [_plain(text) for text in texts] for key, texts in parts.items()},
+        **{
+            key: _plain(text)
+            for key, text in {"name": name, "job": job, "summary": summary, "attributes": examined}.items()
+        },
+        shares=[[_plain(cell) for cell in row] for row in shares[:_MOST_GROUPS]],
+        unshown=max(0, len(shares) - _MOST_GROUPS),
+    )
+    missing = " ".join(text for text in parts["quality"] if re.search("no value|unknown|Without a label", text))
+    fields = {
+        "rai:dataBiases": parts["biases"],
+        "rai:dataLimitations": parts["limits"],
+        "rai:dataCollectionMissingData": missing,
+    }
+    croissant = {
+        "@context": {
+            "@language": "en",
+            "@vocab": "https://schema.org/",
+            "dct": "http://purl.org/dc/terms/",
+            "rai": _RAI,
+        },
+        "@type": "Dataset",
+        "dct:conformsTo": f"{_RAI}1.0",
+        "name": name,
+        "description": summary,
+        **{key: value for key, value in fields.items() if value},
+    }
+    return Datasheet(_front_matter(report, name) + body, croissant)
+
+
+def _front_matter(report: Report, name: str) -> str:
+    lines = [f"pretty_name: {json.dumps(' '.join(name.split()), ensure_ascii=False)}"]
+    size = next((report.metrics[metric] for metric in _SIZE_METRICS if metric in report.metrics), None)
+    if size is not None:
+        step = min(max(0, len(str(int(size))) - 3), len(_SIZES) - 1)
+        lines += ["size_categories:", f"- {_SIZES[step - 1] + '<' if step else ''}n<{_SIZES[step]}"]
+    return "\n".join(["---", *lines, "---", "", ""])
+
+
+def _shares(report: Report) -> list[list[str]]:
+    """The groups of a table, of faces and images, or of a corpus's mentions."""
+    perceived = " ".join(finding.summary for finding in report.findings).lower()
+    tables = [report.tables[name] for name in ("shares", "image_shares") if name in report.tables]
+    if "mention_share" in report.tables.get("groups", pd.DataFrame()):
+        groups = report.tables["groups"].rename(columns={"mentions": "count", "mention_share": "share"})
+        tables.append(groups[groups["count"] > 0].assign(attribute=lambda table: table["attribute"] + " (mentions)"))
+    return [
+        [
+            "perceived " * (f"perceived {row['attribute']}".lower() in perceived) + row["attribute"],
+            row["group"],
+            f"{row['count']:,.0f}",
+            percent(row["share"]),
+            percent_range(row["low"], row["high"]),
+        ]
+        for table in tables
+        for row in table.to_dict("records")
+    ]
+
+
+def _points(texts: Iterable[str]) -> list[str]:
+    points = list(dict.fromkeys(map(_without_paths, texts)))
+    more = [f"The report has {len(points) - _MOST_POINTS:,} more."] if len(points) > _MOST_POINTS else []
+    return points[:_MOST_POINTS] + more
+
+
+def _without_paths(text: str) -> str:
+    """A card is published, and a folder's path may hold a user's name."""
+    return re.sub(r"(?<!\S)(?:[A-Za-z]:|~|\.{0,2})[/\\](?:[^\s/\\]+[/\\])+", "", text)
+
+
+def _plain(text: str) -> str:
+    """Text that Markdown shows as it is, on one line."""
+    return re.sub(r"([\\`*_\[\]<>|#&$~@]|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= ))", r"\\\1", " ".join(text.split()))

@@ -1,0 +1,73 @@
+"""rbtable weights."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from rbcore.files.tables import TableSource, read_table
+from rbcore.names import find_column
+from rbcore.report.listing import reading_findings
+from rbcore.report.report import Draft, Report
+from rbcore.wording import counted, listed, option_words
+from rbtable.checks.columns import check_columns, check_missing
+from rbtable.checks.subjects import Subjects, row_names
+from rbtable.checks.weights import check_weights
+from rbtable.extract.attributes import DEFAULT_BINS
+from rbtable.files.reference import ReferenceSource, read_reference
+from rbtable.mitigate.weights import choose_rows, find_weights, weighed_attributes
+
+
+def weigh_table(
+    table: TableSource,
+    *,
+    columns: Sequence[str] | None = None,
+    label: str | None = None,
+    reference: ReferenceSource | None = None,
+    method: str = "auto",
+    size: int | None = None,
+    bins: int = DEFAULT_BINS,
+    seed: int = 0,
+    encoding: str | None = None,
+) -> Report:
+    """Give each row a weight and choose a balanced subset, and report what they reach and cost.
+
+    Args:
+        table: As in `audit`, and likewise `label` and `encoding`.
+        columns: As in `row_weights`, and likewise `reference`, `method` and `bins`.
+        size: As in `balanced_subset`.
+
+    Returns:
+        A Report whose table `weights` has `row` (from 0), any `id` or `file`, `weight` and `selected`, in the input's
+        order; and the tables `weighted_shares` and `unreachable`.
+    """
+    source = read_table(table, encoding)
+    columns = [source.column(name) for name in ([columns] if isinstance(columns, str) else columns or [])]
+    label = label or find_column(columns or source.frame.columns, "label", "class", "target")
+    expected = read_reference(reference, encoding)
+    attributes, shown_label = weighed_attributes(source, columns, label, expected, bins)
+    weighting = find_weights(attributes, shown_label, method)
+    selected = np.zeros(len(source.frame), bool)
+    selected[choose_rows(weighting, size, seed)] = True
+
+    listing = {"row": np.arange(len(selected)), **({"line": source.frame.index} if source.path else {})}
+    if key := find_column(source.frame.columns, "id", "file"):
+        listing[key] = source.frame[key].astype("str").array
+    draft = Draft(metrics={"rows": len(selected)})
+    draft.tables["weights"] = pd.DataFrame(listing | {"weight": weighting.weights, "selected": selected})
+    options = option_words({"columns": ",".join(columns) or None, "label": label, "reference": reference})
+    command = ("rbtable", "audit", str(source.path or "TABLE"), *options, "--out", "audit")
+    check_weights(draft, Subjects(attributes, "row", row_names(source), command, shown_label), weighting, selected)
+    draft.findings += reading_findings(source)
+    check_columns(draft, attributes)
+    check_missing(draft, attributes, "row")
+    names = [name for name in attributes.groups if name != shown_label]
+    settings = {"columns": names, "label": shown_label, "reference": expected, "method": weighting.method}
+    return draft.finish(
+        f"Weights: {source.path.name}" if source.path else "Weights",
+        f"{counted(len(selected), 'row')}, balanced on "
+        f"{listed(names, 16)}{f', with the label {label}' if label else ''}.",
+        {**settings, "size": size, "bins": bins, "seed": seed},
+        inputs=[table, reference],
+        lead=["balance", "unreachable"],
+    )

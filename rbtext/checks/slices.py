@@ -1,0 +1,78 @@
+"""Which documents does the user's model fail?"""
+
+import numpy as np
+import pandas as pd
+
+from rbcore.files.table import Table
+from rbcore.names import find_column, free_name
+from rbcore.report.listing import first_rows, reading_findings
+from rbcore.report.report import Draft
+from rbtable.checks.slices import check_slices
+from rbtable.checks.subjects import Subjects
+from rbtable.extract.attributes import Attributes, extract_attributes
+from rbtable.extract.groups import Groups
+from rbtable.extract.outcomes import LABEL_NAMES, find_model_column, read_outcomes
+from rbtable.measure.distinct import DistinctRows
+from rbtext.extract.lexicon import Lexicon
+from rbtext.extract.profile import LENGTH_BUCKETS, profile_texts
+from rbtext.files.corpus import Corpus
+from rbtext.files.predictions import in_corpus_order
+
+_QUOTED_CHARACTERS, _EXAMPLES = 200, 4
+
+
+def check_predictions(
+    draft: Draft, corpus: Corpus, lexicon: Lexicon, predictions: Table, positive: str | int | None, tolerance: float
+) -> None:
+    """Slice by the group of each attribute that a document mentions most, by its length, and by any of many classes."""
+    documents, groups = _describe(corpus, lexicon)
+    given = in_corpus_order(predictions, documents, corpus)
+    only = given.columns[0] if given.shape[1] == 1 else None
+    is_loss_column = only is not None and find_column([only], "loss", "error", "correct")
+    name, is_loss = find_model_column(predictions, None if is_loss_column else only)
+    truth = documents["beside"].rename(corpus.beside) if corpus.beside else None
+    if truth is None and (column := find_column(given.columns.drop(name), *LABEL_NAMES)):
+        truth = given[column]
+    outcomes = read_outcomes(predictions, given[name], is_loss, truth, positive)
+    if truth is not None and outcomes.classes > 2:
+        label = free_name(str(truth.name), groups)
+        groups |= extract_attributes(Table(pd.DataFrame({label: truth.array})), [label], label=label).groups
+    draft.findings += reading_findings(predictions)
+    subjects = Subjects(Attributes(groups), "document", "“" + documents["text"] + "”", (), tolerance=tolerance)
+    for caption, places in check_slices(draft, subjects, DistinctRows.of(subjects.frame), outcomes).items():
+        shown = (
+            documents[["file", "line", "text"]]
+            .iloc[places[:_EXAMPLES]]
+            .assign(**{name: given[name].array[places[:_EXAMPLES]]})
+        )
+        draft.sections[-1].blocks.append(first_rows(f"Errors where {caption}", shown))
+
+
+def _describe(corpus: Corpus, lexicon: Lexicon) -> tuple[pd.DataFrame, dict[str, Groups]]:
+    """The start of each document, and its groups."""
+    documents, leading, lengths = [], [], []
+    for batch in corpus.batches():
+        # A very long file comes in several rows, and is described by the first.
+        batch = batch[batch["line"] == 1] if corpus.whole_files else batch
+        if len(batch):
+            profile = profile_texts(batch["text"], lexicon)
+            rows, groups = profile.leading.nonzero()
+            leading.append(np.full((len(batch), len(lexicon.attributes)), -1, np.int16))
+            leading[-1][rows, lexicon.attribute_of[groups]] = groups
+            lengths.append(profile.length_buckets)
+            text = (
+                batch["text"]
+                .str.slice_replace(_QUOTED_CHARACTERS, repl="…")
+                .where(batch["text"].str.len() > _QUOTED_CHARACTERS, batch["text"])
+            )
+            documents.append(batch.assign(text=text.str.replace(r"\s+", " ", regex=True)))
+    columns = {}
+    for attribute, numbers in zip(lexicon.attributes, np.concatenate(leading).T, strict=True):
+        own = pd.Index(lexicon.groups_of(attribute))
+        columns[attribute] = Groups(
+            pd.Categorical.from_codes(own.get_indexer(numbers), lexicon.groups["group"].iloc[own])
+        )
+    columns[free_name("length", columns)] = Groups(
+        pd.Categorical.from_codes(np.concatenate(lengths), list(LENGTH_BUCKETS))
+    )
+    return pd.concat(documents, ignore_index=True), columns

@@ -1,0 +1,122 @@
+"""What is made from saved reports: their differences, and a datasheet."""
+
+import json
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from huggingface_hub import DatasetCard
+from markdown_it import MarkdownIt
+from typer.testing import CliRunner
+
+import rbgraph
+import rbtable
+import rbtext
+from rbtable.cli import app
+
+
+def people(seed, women=0.3, rows=2000, lean=0.2, places=("north", "south", "west")):
+    rng = np.random.default_rng(seed)
+    woman = rng.random(rows) < women
+    return pd.DataFrame(
+        {
+            "sex": np.where(woman, "female", "male"),
+            "place": rng.choice(places, rows),
+            "label": rng.random(rows) < 0.5 - lean * (woman - women),
+        }
+    )
+
+
+def changes(old, new):
+    report = rbtable.diff(rbtable.audit(old), rbtable.audit(new))
+    return {(one.check, one.subject) for one in report.findings if one.check in ("worse", "better")}
+
+
+def test_new_samples_of_one_population_are_no_change():
+    assert not any(
+        changes(people(seed), people(seed + 50, rows=rows)) for seed in range(4) for rows in (300, 2000, 20_000)
+    )
+
+
+def test_a_planted_change_is_found_in_its_direction():
+    assert changes(people(0, lean=0), people(1, women=0.15, lean=0)) == {("worse", "sex")}
+    assert changes(people(1, women=0.15, lean=0), people(0, lean=0)) == {("better", "sex")}
+    assert changes(people(0, 0.5, lean=0), people(1, 0.5, lean=0.35)) == {("worse", "sex")}
+    assert changes(people(1, 0.5, lean=0.35), people(0, 0.5, lean=0)) == {("better", "sex")}
+    assert ("worse", "place") in changes(people(0), people(1, places=("north", "South")))
+
+
+def test_the_gate_fails_only_on_a_change_for_the_worse_or_a_dropped_check(tmp_path):
+    versions = {
+        "old": people(0),
+        "same": people(1),
+        "worse": people(1, women=0.1),
+        "narrow": people(1).drop(columns="sex"),
+    }
+    for name, frame in versions.items():
+        rbtable.audit(frame).save(tmp_path / name)
+    rbtable.weigh_table(people(0)).save(tmp_path / "other")
+
+    def status(name, out="diff"):
+        return (
+            CliRunner()
+            .invoke(
+                app,
+                [
+                    "diff",
+                    str(tmp_path / "old"),
+                    str(tmp_path / name),
+                    "--out",
+                    str(tmp_path / out),
+                    "--fail-on",
+                    "warn",
+                ],
+            )
+            .exit_code
+        )
+
+    assert [status(name) for name in ("old", "same", "worse", "narrow", "other", "absent")] == [0, 0, 1, 1, 2, 2]
+    assert status("same", out="same") == 2
+    assert "share[sex=female]" in set(rbtable.Report.load(tmp_path / "diff").tables["metrics"]["metric"])
+
+
+def test_a_datasheet_is_a_hub_card_in_which_users_text_stays_text():
+    nasty = "<b>x</b> | [a](http://b.c) *y* {{z}}"
+    frame = people(0).replace("west", nasty).assign(sex=lambda one: one["sex"].mask(one.index < 100))
+    sheet = rbtable.datasheet(rbtable.audit(frame), name='My: "data"\n---')
+    card = DatasetCard(sheet.markdown)
+    assert card.data.to_dict() == {"pretty_name": 'My: "data" ---', "size_categories": ["1K<n<10K"]}
+    html = MarkdownIt().enable("table").render(card.text)
+    assert "<td>&lt;b&gt;x&lt;/b&gt; | [a](http://b.c) *y* {{z}}</td>" in html and "<a " not in html
+    assert f"| sex | female | {(frame['sex'] == 'female').sum()} |" in card.text
+    assert "[More Information Needed]" in card.text and "no statement of legal compliance" in card.text
+    assert any("female is under-represented" in text for text in sheet.croissant["rai:dataBiases"])
+    assert "sex (5.0%)" in sheet.croissant["rai:dataCollectionMissingData"]
+
+
+@pytest.mark.parametrize(
+    ("audit", "measured"),
+    [
+        (lambda: rbtext.audit(["He ran home."] * 90 + ["She ran home."] * 10, quiet=True), "| female | 10 | 10% |"),
+        (lambda: rbgraph.audit(nx.karate_club_graph(), "club"), "club splits the graph"),
+        (lambda: rbtable.weigh_table(people(0)), "the 2,000 rows are worth"),
+    ],
+)
+def test_any_report_gives_a_datasheet_and_equals_itself(audit, measured):
+    report = audit()
+    assert measured in rbtable.datasheet(report).markdown
+    assert not rbtable.diff(report, report).reaches("warn")
+
+
+def test_a_filled_in_datasheet_is_kept_and_names_no_folder(tmp_path):
+    (tmp_path / "t.csv").write_text("People\n\n" + people(0).to_csv(index=False))
+    rbtable.audit(tmp_path / "t.csv").save(tmp_path / "audit")
+    command = ["datasheet", str(tmp_path / "audit"), "--out", str(tmp_path / "card")]
+    assert CliRunner().invoke(app, command).exit_code == 0
+    text = (tmp_path / "card/datasheet.md").read_text()
+    assert "line of t.csv" in text and tmp_path.name not in text
+    (tmp_path / "card/datasheet.md").write_text("answers")
+    assert CliRunner().invoke(app, command).exit_code == 0
+    assert (tmp_path / "card/datasheet.kept-1.md").read_text() == "answers"
+    assert json.loads((tmp_path / "card/croissant.json").read_text())["name"] == "t.csv"

@@ -1,0 +1,225 @@
+import itertools
+import json
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from typer.testing import CliRunner
+
+import rbtable
+from rbtable.cli import app
+from rbtable.measure import pattern_index
+
+
+@pytest.fixture(scope="module")
+def compas(data):
+    table = pd.read_csv(data / "tables/compas_divexplorer/compas_discretized.csv", dtype=str)
+    return table.drop(columns=["class", "predicted"]), table["class"].astype(int), table["predicted"].astype(int)
+
+
+def literals(row, frame):
+    return {name: row[name] for name in frame if row[name] != "*"}
+
+
+def holds(frame, pattern):
+    return (frame[list(pattern)] == pd.Series(pattern)).all(axis=1).to_numpy()
+
+
+def every_slice(frame, max_level):
+    for level in range(1, max_level + 1):
+        for names in itertools.combinations(frame, level):
+            for values, places in frame.groupby(list(names)).indices.items():
+                yield dict(zip(names, [values] if level == 1 else values, strict=True)), places
+
+
+def random_table(seed, rows=60, columns=4):
+    rng = np.random.default_rng(seed)
+    groups = np.array(["a", "b", "c", None])
+    return pd.DataFrame({f"x{k}": rng.choice(groups, rows, p=[0.5, 0.3, 0.15, 0.05]) for k in range(columns)}), rng
+
+
+def planted(seed, lift=0.4):
+    frame, rng = random_table(seed, 4000, 6)
+    chance = 0.1 + lift * holds(frame, {"x0": "b", "x1": "c"}) + lift / 2 * holds(frame, {"x4": "c"})
+    return frame, rng.random(len(frame)) < chance
+
+
+def test_sliceline_on_compas_equals_the_package(compas, data):
+    frame, truth, guess = compas
+    expected = json.loads((data / "tables/compas_divexplorer/expected_sliceline.json").read_text())
+    found = rbtable.worst_slices(frame, truth != guess)
+    assert [literals(row, frame) for _, row in found.iterrows()] == [one["slice"] for one in expected]
+    assert found["score"].tolist() == pytest.approx([one["slice_score"] for one in expected])
+    assert found["size"].tolist() == [one["slice_size"] for one in expected]
+
+
+def test_divergence_on_compas_equals_the_package(compas, data):
+    frame, truth, guess = compas
+    expected = pd.read_csv(data / "tables/compas_divexplorer/expected_divexplorer.csv", keep_default_na=False)
+    expected.index = [frozenset(filter(None, items.split(" & "))) for items in expected["itemset"]]
+    found = rbtable.divergent_subgroups(frame, guess.where(truth == 0))
+    keys = [frozenset(f"{name}={group}" for name, group in literals(row, frame).items()) for _, row in found.iterrows()]
+    assert len(found) == len(expected) == 155
+    assert found[["support", "divergence", "t"]].to_numpy() == pytest.approx(
+        expected.loc[keys, ["support", "fp_div", "fp_t"]].to_numpy(float), abs=1e-9
+    )
+    shares = found.loc[0, [f"shapley[{name}]" for name in ("#prior", "race", "age", "sex")]]
+    assert shares.tolist() == pytest.approx([0.142261, 0.051155, 0.019085, 0.007221], abs=1e-6)
+
+
+def test_slicefinder_on_compas_has_welchs_t(compas):
+    frame, truth, guess = compas
+    first = rbtable.significant_slices(frame, truth != guess).iloc[0]
+    assert literals(first, frame) == {"#prior": ">3"} and first["t"] == pytest.approx(7.945404, abs=1e-6)
+
+
+@given(
+    st.integers(0, 10**6),
+    st.integers(1, 8),
+    st.sampled_from([0.5, 0.9, 0.99, 1.0]),
+    st.integers(1, 4),
+    st.integers(1, 8),
+    st.booleans(),
+)
+def test_sliceline_equals_exhaustive_search(seed, k, alpha, max_level, min_size, binary):
+    frame, rng = random_table(seed)
+    errors = (rng.random(60) < 0.3) * (1.0 if binary else rng.exponential(size=60) ** 2)
+    errors[:3] = 1, np.nan, np.nan
+    scores = []
+    for _, places in every_slice(frame, max_level):
+        known = errors[places][~np.isnan(errors[places])]
+        if len(known) >= min_size:
+            scores.append(alpha * (known.mean() / np.nanmean(errors) - 1) - (1 - alpha) * (58 / len(known) - 1))
+    found = rbtable.worst_slices(frame, errors, k, alpha, max_level, min_size)
+    assert found["score"].tolist() == pytest.approx(sorted((s for s in scores if s > 1e-12), reverse=True)[:k])
+    for _, row in found.iterrows():
+        assert np.nanmean(errors[holds(frame, literals(row, frame))]) == pytest.approx(row["mean_error"])
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0.05, 0.1, 0.3]))
+def test_divergence_equals_exhaustive_search(seed, support):
+    frame, rng = random_table(seed)
+    outcome = pd.Series(rng.choice([0, 1, np.nan], 60))
+    gaps = {
+        frozenset(pattern.items()): outcome[places].mean() - outcome.mean()
+        for pattern, places in every_slice(frame, 4)
+        if len(places) >= round(support * 60)
+    }
+    gaps[frozenset()] = 0
+    found = rbtable.divergent_subgroups(frame, outcome.iloc[::-1], support)
+    keys = [frozenset(literals(row, frame).items()) for _, row in found.iterrows()]
+    assert dict(zip(keys, found["divergence"], strict=True)) == pytest.approx(gaps, nan_ok=True)
+    for item in keys[0]:
+        orders = [order[: order.index(item)] for order in itertools.permutations(keys[0])]
+        share = sum(gaps[frozenset((*before, item))] - gaps[frozenset(before)] for before in orders) / math.factorial(
+            len(keys[0])
+        )
+        assert found.loc[0, f"shapley[{item[0]}]"] == pytest.approx(share)
+
+
+@pytest.mark.parametrize("search", ["lattice", "tree"])
+def test_slicefinder_finds_planted_slices_and_measures_them_as_scipy_does(search):
+    frame, wrong = planted(0)
+    losses = wrong + np.random.default_rng(0).exponential(0.2, len(frame))
+    found = rbtable.significant_slices(frame, losses, search=search, min_effect=0.3)
+    assert literals(found.iloc[0], frame) == {"x4": "c"}
+    assert any(row["x0"] == "b" and row["x1"] == "c" for _, row in found.iterrows())
+    for _, row in found.iterrows():
+        inside = np.ones(len(frame), bool)
+        for name, cell in literals(row, frame).items():
+            inside &= frame[name].isin(cell.removeprefix("not ").split(" or ")) ^ cell.startswith("not ")
+        own, rest = losses[inside], losses[~inside]
+        assert row["t"] == pytest.approx(stats.ttest_ind(own, rest, equal_var=False).statistic)
+        assert row["effect_size"] == pytest.approx(
+            2**0.5 * (own.mean() - rest.mean()) / (own.var(ddof=1) + rest.var(ddof=1)) ** 0.5
+        )
+    assert rbtable.significant_slices(frame, np.random.default_rng(0).permutation(losses), search=search).empty
+
+
+def test_ssr_e_shares_each_error_among_its_slices():
+    frame = pd.DataFrame({"a": list("xxxxyy"), "size": list("ppqqqq")})
+    slices = pd.DataFrame({"a": ["x", "*", "X"], "size_": ["*", "q", "q"], "size": [4, 4, 2]})
+    ranked = rbtable.rank_slices(frame, torch.tensor([1, 1, 1, 0, 1, 0]), slices)
+    assert ranked["own_errors"].tolist() == pytest.approx([2 + 1 / 3, 1 + 1 / 3, 1 / 3])
+
+
+def test_the_report_lists_each_planted_slice_once():
+    for seed in range(3):
+        frame, wrong = planted(seed)
+        report = rbtable.audit_slices(frame.assign(error=wrong))
+        assert set(report.tables["slices"]["slice"]) == {"x0 = b and x1 = c", "x4 = c"}
+        assert all(wrong[int(example.removeprefix("row "))] for example in report.findings[0].examples)
+
+
+@pytest.mark.parametrize("kind", ["rare", "common", "heavy-tailed"])
+def test_shuffled_errors_give_no_warning(kind):
+    frame, rng = random_table(0, 1500, 6)
+    draw = {
+        "rare": lambda: rng.random(1500) < 0.03,
+        "common": lambda: rng.random(1500) < 0.6,
+        "heavy-tailed": lambda: rng.lognormal(0, 2, 1500),
+    }[kind]
+    assert not any(rbtable.audit_slices(frame.assign(loss=draw())).reaches("warn") for _ in range(12))
+
+
+def test_predictions_read_the_same_in_any_spelling():
+    frame, wrong = planted(0)
+    truth = np.random.default_rng(1).random(len(frame)) < 0.3
+    guess = truth ^ wrong
+    names = np.array(["ham", "Spam"])
+    forms = [
+        {"label": truth, "prediction": guess},
+        {"Class": truth * 1, "pred": guess * 1.0},
+        {"label": names[truth * 1], "predicted": np.char.upper(names[guess * 1]), "loss": wrong},
+        {"label": names[truth * 1], "probability": 0.2 + 0.6 * guess},
+        {"label": np.array(["no", "yes"])[truth * 1], "prediction": guess},
+    ]
+    for form in forms:
+        report = rbtable.audit_slices(frame.assign(**form))
+        assert report.settings["columns"] == list(frame)
+        rates = [report.metrics[name] for name in ("error_rate", "false_positive_rate", "false_negative_rate")]
+        assert rates == pytest.approx([wrong.mean(), guess[~truth].mean(), (~guess)[truth].mean()])
+    assert rbtable.audit_slices(frame.assign(correct=~wrong)).metrics["error_rate"] == pytest.approx(wrong.mean())
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause"),
+    [
+        ({}, "no column of predictions"),
+        ({"prediction": 1}, "no true classes"),
+        ({"loss": -1}, "Row 0 .*-1"),
+        ({"label": ["cat", "dog", "owl"] * 20, "prediction": [0, 1, 2] * 20}, "not the classes"),
+    ],
+)
+def test_bad_model_output_names_its_cause(columns, cause):
+    with pytest.raises(rbtable.InputError, match=cause):
+        rbtable.audit_slices(random_table(0)[0].assign(**columns))
+
+
+def test_a_search_past_its_budget_stops_at_a_level_that_it_names(monkeypatch):
+    frame, wrong = planted(0)
+    whole = rbtable.divergent_subgroups(frame, wrong, 0.01, max_level=2)
+    monkeypatch.setattr(pattern_index, "MOST_CELLS_A_LEVEL", 200)
+    with pytest.warns(UserWarning, match="stopped at level 2"):
+        pd.testing.assert_frame_equal(rbtable.divergent_subgroups(frame, wrong, 0.01), whole)
+    assert "stopped at level 2" in rbtable.audit_slices(frame.assign(error=wrong)).skipped[0].reason
+
+
+def test_the_command_saves_every_list_whatever_the_columns_are_called(tmp_path):
+    frame, wrong = planted(0)
+    frame.set_axis(["size", "rate", "measure", "t", "slice", "search"], axis=1).assign(mistake=wrong * 1).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    result = CliRunner().invoke(
+        app,
+        ["slices", str(tmp_path / "t.csv"), "--loss", "mistake", "--out", str(tmp_path / "out"), "--fail-on", "warn"],
+    )
+    assert result.exit_code == 1 and "size_ = b and rate = c" in result.output
+    tables = rbtable.Report.load(tmp_path / "out").tables
+    assert all(len(tables[name]) for name in ("slices", "sliceline", "slicefinder", "divergence"))
+    assert set(tables["slicefinder"]["search"]) == {"lattice", "tree"}
