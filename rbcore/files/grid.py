@@ -82,7 +82,7 @@ def _data_rows(block: _Block, header: list[str], names: list[str], skipped: dict
     frame = pd.DataFrame(dict(zip(names, columns, strict=True)), index=lines)
     blank = frame.apply(lambda column: column.str.isspace() | (column == "")).to_numpy()
     empty = (blank[:, 0] | (frame[names[0]] == "```").to_numpy()) & blank[:, 1:].all(axis=1) & ~too_long
-    repeated = (frame == header).all(axis=1).to_numpy() & ~too_long
+    repeated = (frame == header).all(axis=1).to_numpy() & ~too_long & (not "".join(header).isdigit())
     for reason, left_out in (
         (EMPTY_ROW, empty),
         ("more cells than the header", too_long),

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from rbcore.report.content import SEVERITIES, Finding, Section
+from rbcore.report.content import SEVERITIES, Finding, Section, Severity
 from rbcore.report.listing import first_rows
 from rbcore.report.report import Draft, Report
 from rbcore.stats.intervals import ALPHA
@@ -40,6 +40,19 @@ def check_findings(draft: Draft, old: Report, new: Report, judged: Collection[st
     if len(table):
         shown = first_rows("Old and new", table[["verdict", "old", "new"]], "findings")
         draft.sections.append(Section("Other warnings", [shown], (WORSE, BETTER)))
+
+
+def check_gaps(draft: Draft, old: Report, new: Report) -> None:
+    """The rows that it would take to fill the gaps. A count of gaps would not do: one broad gap hides many narrow."""
+    for metric in ("collect_rows", "image_collect_rows"):
+        if metric in old.metrics and metric in new.metrics:
+            before, after = old.metrics[metric], new.metrics[metric]
+            if abs(after - before) > max(2 * new.settings["threshold"], min(before, after) / 2):
+                verdict = WORSE if after > before else BETTER
+                summary = f"{verdict.capitalize()}: filling the gaps takes {after:,} more items; it took {before:,}."
+                action = "The new report's collect.csv lists them." if after > before else None
+                severity: Severity = "warn" if after > before else "info"
+                draft.findings.append(Finding(verdict, severity, summary, "gaps", after, before, action=action))
 
 
 def check_comparability(draft: Draft, old: Report, new: Report) -> None:

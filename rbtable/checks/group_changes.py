@@ -1,4 +1,4 @@
-"""Between two reports, group by group: has a share, or a group's tie to the label, moved?"""
+"""Between two reports, group by group: has a share, a tie to the label or a model's error rate moved?"""
 
 import numpy as np
 import pandas as pd
@@ -14,22 +14,25 @@ WORSE, BETTER, SAME = "worse", "better", "no clear change"
 SHARE_TABLES = ("shares", "image_shares")
 
 _LABEL_TABLES = ("label_associations", "image_label_associations")
+_MODEL = "model"
 _SIDES = ("old", "new")
 _NOTABLE = 0.1  # of what is expected
 _MOST_GROUPS, _MOST_CHARTS = 7, 8
 
 
 def check_group_changes(draft: Draft, old: Report, new: Report) -> list[str]:
-    """Returns the checks that it has judged, which have the names of their tables."""
-    judged = [name for name in (*SHARE_TABLES, *_LABEL_TABLES) if name in old.tables and name in new.tables]
-    if not judged:
+    """Returns the checks that it has judged."""
+    aligners = dict.fromkeys(SHARE_TABLES, _shares) | dict.fromkeys(_LABEL_TABLES, _ties) | {"slice_rates": _rates}
+    names = [name for name in aligners if name in old.tables and name in new.tables]
+    if not names:
         return []
-    parts = [(_shares if name in SHARE_TABLES else _ties)(old.tables[name], new.tables[name]) for name in judged]
-    table = pd.concat(parts, ignore_index=True)
+    table = pd.concat([aligners[name](old.tables[name], new.tables[name]) for name in names], ignore_index=True)
     sides = (table[[side, f"{side}_low", f"{side}_high"]].to_numpy(float).T for side in _SIDES)
     table["p_adjusted"] = holm(np.nan_to_num(change_p_value(*sides), nan=1))
     moved = (table["new"] - table["expected"]).abs() - (table["old"] - table["expected"]).abs()
-    clear = (table["p_adjusted"] < ALPHA) & (moved.abs() > _NOTABLE * table["expected"])
+    clear = (table["p_adjusted"] < ALPHA) & (
+        moved.abs() > _NOTABLE * table["expected"].where(table["measure"] != _MODEL, table["old"])
+    )
     table["verdict"] = np.where(clear, np.where(moved > 0, WORSE, BETTER), SAME)
     draft.tables["groups"] = table
     table = table.assign(moved=moved.abs())
@@ -43,7 +46,7 @@ def check_group_changes(draft: Draft, old: Report, new: Report) -> list[str]:
     by_attribute = list(table[table["measure"] == "share"].groupby("attribute", sort=False))[:_MOST_CHARTS]
     blocks: list[Block] = [Text(text), *(_chart(str(name), part) for name, part in by_attribute)]
     draft.sections.append(Section("Groups", blocks, (WORSE, BETTER)))
-    return judged
+    return ["slices" if name == "slice_rates" else name for name in names]
 
 
 def _side_by_side(old: pd.DataFrame, new: pd.DataFrame, keys: list[str], join: str) -> pd.DataFrame:
@@ -68,27 +71,51 @@ def _shares(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
 
 
 def _ties(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
-    """A group's count in a class, as a multiple of its count under independence."""
+    """A class's rate in a group, over its rate in all. The groups count in all as they did in the old report, or a
+    change in their shares would pass for a change in their ties."""
     both = _side_by_side(old, new, ["group", "label"], "inner")
     table = both["new"][["attribute", "group", "label"]].assign(expected=1.0, measure="tie to the label")
+    in_group, in_class = ([table["attribute"], table[name]] for name in ("group", "label"))
+    sizes = {side: both[side, "count"].groupby(in_group).transform("sum") for side in _SIDES}
+    shares = sizes["old"] / sizes["old"].groupby(in_class).transform("sum")
     for side in _SIDES:
+        overall = (shares * both[side, "count"] / sizes[side]).groupby(in_class).transform("sum")
         for suffix, name in (("", "count"), ("_low", "low"), ("_high", "high")):
-            table[side + suffix] = both[side, name] / both[side, "expected"]
+            table[side + suffix] = both[side, name] / (sizes[side] * overall).where(lambda expected: expected > 0)
+    return table
+
+
+def _rates(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """A model's rates in the slices that both reports hold. The best is 0."""
+    old, new = (side.assign(attribute=side["measure"], expected=0.0) for side in (old, new))
+    both = _side_by_side(old, new, ["slice"], "inner")
+    table = both["new"][["attribute", "expected"]].assign(group=both["new", "slice"], measure=_MODEL)
+    for side in _SIDES:
+        table[[side, f"{side}_low", f"{side}_high"]] = both[side][["rate", "low", "high"]]
     return table
 
 
 def _finding(changed: pd.DataFrame) -> Finding:
-    row = changed.loc[(changed["new"] / changed["expected"]).fillna(np.inf).idxmin()]
+    of_model = changed["measure"].iloc[0] == _MODEL
+    row = changed.loc[
+        (changed["p_adjusted"] if of_model else changed["new"] / changed["expected"]).fillna(np.inf).idxmin()
+    ]
     verdict, group = row["verdict"], f"{row['attribute']} = {row['group']}"
-    if row["measure"] == "share":
-        change = f"{group} goes from {percent(row['old'])} to {percent(row['new'])}, where {percent(row['expected'])} is expected."
+    if of_model:
+        place = "overall" if row["group"] == "all" else f"where {row['group']}"
+        change = f"the {row['attribute']} {place} goes from {row['old']:.3g} to {row['new']:.3g}."
+    elif row["measure"] == "share":
+        old, new, expected = (percent(row[name]) for name in ("old", "new", "expected"))
+        change = f"{group} goes from {old} to {new}, where {expected} is expected."
     else:
-        change = f"{group} has the label {row['label']} {row['new']:.2f} times as often as all do; before, it was {row['old']:.2f}."
+        times = f"{row['new']:.2f} times as often as all do"
+        change = f"{group} has the label {row['label']} {times}; before, it was {row['old']:.2f}."
     if others := [other for other in changed["group"].unique() if other != row["group"]]:
         change += f" Also {verdict}: {listed(others, 4)}."
+    halved, doubled = row["new_high"] < min(row["old_low"], row["expected"]) / 2, row["new_low"] > 2 * row["old_high"]
     severity: Severity = "info"
     if verdict == WORSE:
-        severity = "fail" if row["new_high"] < min(row["old_low"], row["expected"]) / 2 else "warn"
+        severity = "fail" if (doubled if of_model else halved) else "warn"
     return Finding(
         verdict,
         severity,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from rbcore.report.content import Bar, Bars, Block, Finding, Section, Text
 from rbcore.report.listing import first_rows
@@ -21,6 +22,7 @@ from rbtable.measure.slices import DEFAULT_MAX_LEVEL, DEFAULT_MIN_SIZE, Outcome,
 
 DEFAULT_SLICES = 10
 _MOST_FINDINGS, _EXAMPLES, _MOST_SHARED = 3, 8, 8
+_MOST_RATES = 2000
 _METHOD = (
     "A slice is listed if its rate is at least {tolerance} above the other {unit}s' and that is no chance result among "
     "all the slices tried (a false discovery rate of 5%). The clearest comes first. One that fails only through the "
@@ -44,11 +46,12 @@ def check_slices(
     options = options or SliceOptions()
     blocks: list[Block] = [Text(_METHOD.format(tolerance=percent(subjects.tolerance), unit=subjects.unit))]
     tables: list[pd.DataFrame] = []
+    rates = []
     worst = {}
     for measure, values in outcomes.measures.items():
         outcome = Outcome(rows, values)
         effect = _design_effect(values, subjects.clusters)
-        chosen, q_values, tried = _choose(
+        chosen, q_values, found = _choose(
             draft, outcome, measure, subjects.tolerance, options, ALPHA / len(outcomes.measures), effect
         )
         table = _table(subjects, outcome, chosen, measure, q_values * len(outcomes.measures), effect)
@@ -61,17 +64,26 @@ def check_slices(
             draft.findings.append(_finding(subjects, row, tuple(subjects.names.iloc[places[:3]])))
         if len(table):
             blocks.append(_chart(table, measure, outcome.whole.mean[0]))
-        elif tried:
+        elif len(found):
             summary = (
                 f"No slice is shown to have a notably higher {measure} than the rest. It is "
-                f"{_figure(measure, outcome.whole.mean[0])} overall, and {counted(tried, 'slice')} of "
+                f"{_figure(measure, outcome.whole.mean[0])} overall, and {counted(len(found), 'slice')} of "
                 f"{options.min_size} or more {subjects.unit}s were tried."
             )
             draft.findings.append(Finding("slices", "info", summary, measure, float(outcome.whole.mean[0])))
         else:
-            draft.skip("slices", f"No slice has {subjects.count(options.min_size)} with a {measure}, beside others.")
+            draft.skip(
+                "slices",
+                f"No slice has {subjects.count(options.min_size)} that count for the {measure}, beside others.",
+            )
         tables.append(table)
+        rates.append(_rates(outcome, found, measure, effect))
     draft.tables["slices"] = listing = pd.concat(tables, ignore_index=True)
+    draft.tables["slice_rates"] = pd.concat(rates, ignore_index=True)
+    if outcomes.classes > 1 and (error := draft.metrics["error_rate"]) > 1 - 0.8 / outcomes.classes:
+        summary = f"The model is wrong on {percent(error)} of the {subjects.unit}s, which is worse than guessing."
+        action = "Check that the predictions are in the right order, and name the classes as the labels do."
+        draft.findings.append(Finding("predictions", "warn", summary, "error rate", error, action=action))
     draft.metrics["failing_slices"] = len(listing)
     if len(listing):
         shown = listing[["measure", "slice", "size", "rate", "rest", "own_errors", "due_to"]]
@@ -92,7 +104,7 @@ def note_stop(draft: Draft, search: str, stopped_at: int | None) -> None:
 
 def _choose(
     draft: Draft, outcome: Outcome, measure: str, tolerance: float, options: SliceOptions, alpha: float, effect: float
-) -> tuple[Slices, np.ndarray, int]:
+) -> tuple[Slices, np.ndarray, Slices]:
     found, stopped_at = outcome.search(options.max_level, options.min_size)
     note_stop(draft, f"{measure} in slices", stopped_at)
     found = found[found.size < outcome.whole.size]
@@ -105,17 +117,13 @@ def _choose(
         q[own] = benjamini_yekutieli(p[own], int(tried[level])) * np.count_nonzero(tried)
     sure = np.flatnonzero(q <= alpha)
     chosen = sure[without_repeats(notable[sure], outcome, alpha / max(1, len(found)), options.k, effect)]
-    return notable[chosen], q[chosen], len(found)
+    return notable[chosen], q[chosen], found
 
 
 def _table(
     subjects: Subjects, outcome: Outcome, slices: Slices, measure: str, q_values: np.ndarray, effect: float
 ) -> pd.DataFrame:
-    if outcome.binary:
-        low, high = share_interval(slices.total / effect, slices.size / effect)
-    else:
-        reach = 1.96 * np.sqrt(effect * slices.variance / slices.size)
-        low, high = np.maximum(0, slices.mean - reach), slices.mean + reach
+    low, high = _interval(outcome, slices, effect)
     named = [outcome.rows.named(pattern).items() for pattern in slices.patterns]
     results = {
         "measure": pd.array([measure] * len(slices), "str"),
@@ -128,10 +136,30 @@ def _table(
         "high": high,
         "rest": slices.rest(outcome.whole).mean,
         "q_value": q_values,
-        "own_errors": own_errors(outcome, slices.patterns),
+        "own_errors": own_errors(outcome, [outcome.rows.matching(pattern) for pattern in slices.patterns]),
         "due_to": pd.array([_due_to(outcome, pattern) for pattern in slices.patterns], "str"),
     }
     return outcome.rows.listing(slices.patterns, results)
+
+
+def _rates(outcome: Outcome, found: Slices, measure: str, effect: float) -> pd.DataFrame:
+    """The rate overall and in the broadest slices, failing or not, so that a later report can be compared with it."""
+    broad = found[found.levels <= 2]
+    broad = Slices.joined([outcome.whole, broad[np.lexsort((-broad.size, broad.levels))[:_MOST_RATES]]])
+    named = (sorted(outcome.rows.named(pattern).items()) for pattern in broad.patterns)
+    names = [" and ".join(f"{name} = {group}" for name, group in one) or "all" for one in named]
+    low, high = _interval(outcome, broad, effect)
+    columns = {"size": broad.size.astype(np.int64), "rate": broad.mean, "low": low, "high": high}
+    return pd.DataFrame({"measure": measure, "slice": names, **columns})
+
+
+def _interval(outcome: Outcome, slices: Slices, effect: float) -> tuple[np.ndarray, np.ndarray]:
+    if outcome.binary:
+        return share_interval(slices.total / effect, slices.size / effect)
+    reach = special.stdtrit(np.maximum(slices.size - 1, 1), 1 - ALPHA / 2) * np.sqrt(
+        effect * slices.variance / slices.size
+    )
+    return np.maximum(0, slices.mean - reach), slices.mean + reach
 
 
 def _due_to(outcome: Outcome, pattern: np.ndarray) -> str | None:
@@ -163,8 +191,7 @@ def _finding(subjects: Subjects, row: pd.Series, examples: tuple[str, ...]) -> F
 
 
 def _chart(table: pd.DataFrame, measure: str, overall: float) -> Bars:
-    groups = table.iloc[:, : table.columns.get_loc("measure")]
-    labels = [", ".join(group for group in row if group != "*") for row in groups.to_numpy()]
+    labels = [name.replace(" = ", " ").replace(" and ", ", ").replace("perceived ", "") for name in table["slice"]]
     bars = [
         Bar(label, row.rate, row.low, row.high, overall, True)
         for label, row in zip(labels, table.itertuples(), strict=True)

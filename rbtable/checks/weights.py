@@ -11,7 +11,7 @@ from rbtable.checks.subjects import Subjects
 from rbtable.measure.distinct import DistinctRows
 from rbtable.mitigate.weights import Weighting, effective_size
 
-_COSTLY, _HEAVY, _NEAR = 0.25, 0.01, 0.005
+_COSTLY, _HEAVY, _NEAR, _UNEVEN = 0.25, 0.01, 0.005, 0.05
 _MOST_BARS, _MOST_CHARTS = 14, 6
 _METHODS = {
     "reweight": "Every combination of groups is balanced (reweighting).",
@@ -72,7 +72,7 @@ def check_weights(draft: Draft, subjects: Subjects, weighting: Weighting, select
                 for group, share, wanted in zip(shown["group"], shown[stage], shown["wanted"], strict=True)
             ]
             blocks.append(Bars(f"{name}, {stage}", "share", bars))
-    blocks.append(first_rows("Shares", table, "weighted_shares"))
+    blocks.append(first_rows("Shares", table.round(4), "weighted_shares"))
     draft.sections.append(Section("Before and after", blocks, ("balance", "cost", "subset")))
     _check_unreachable(draft, subjects, weighting)
 
@@ -127,10 +127,12 @@ def _cost(draft: Draft, subjects: Subjects, weighting: Weighting) -> Finding:
 
 def _subset(draft: Draft, subjects: Subjects, selected: np.ndarray, gap: float) -> Finding:
     draft.metrics["subset_size"] = size = int(selected.sum())
-    summary = (
-        f"The column selected marks a subset of {subjects.count(size)} that needs no weights. "
-        f"Its shares are within {_points(gap)} of the wanted ones."
-    )
+    summary = f"The column selected marks a subset of {subjects.count(size)}, to use without weights. "
+    summary += f"Its shares are within {_points(gap)} of the wanted ones."
+    if gap > _UNEVEN:
+        return Finding(
+            "subset", "warn", summary, observed=size, action="It is not balanced. Use the weights, or fewer columns."
+        )
     return Finding("subset", "info", summary, observed=size, action="--size gives a larger one that is less even.")
 
 

@@ -16,12 +16,14 @@ PREDICTION_NAMES = ("prediction", "predictions", "predicted", "pred", "y_pred", 
 SCORE_NAMES = ("probability", "prob", "proba", "score")
 LOSS_NAMES = ("loss", "losses", "error", "errors", "wrong")
 RIGHT_NAMES = ("correct", "is_correct")
-MODEL_NAMES = (*PREDICTION_NAMES, *SCORE_NAMES, *LOSS_NAMES, *RIGHT_NAMES)
+MODEL_NAMES = (*PREDICTION_NAMES, *SCORE_NAMES, *LOSS_NAMES, *RIGHT_NAMES, "confidence", "logit")
 
 ERROR, LOSS, FALSE_POSITIVE, FALSE_NEGATIVE = "error rate", "loss", "false-positive rate", "false-negative rate"
 
 _MOST_CLASSES, _CUT = 25_000, 0.5
 _FLAGS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_POSITIVE_NAMES = ("1", "true", "yes", "y", "positive", "pos")
+_NO_VALUE = ("na", "n/a", "nan", "null", "none")
 
 
 @dataclass
@@ -61,14 +63,17 @@ def read_outcomes(
     if cells.isna().all():
         raise InputError(f"Column {cells.name!r} of {table.name} is empty.", "Give the model's output for some rows.")
     if is_loss:
-        return _from_losses(table, cells)
+        return _from_losses(table, _without_na(cells))
     if labels is None:
         raise InputError("There are predictions, but no true classes.", "Name their column with --label.")
+    labels, cells = _without_na(labels.astype("str"), cells), _without_na(cells, labels)
     classes = Classes(str(labels.name), _MOST_CLASSES)
-    truth = classes.encode(labels.astype("str"))
+    truth = classes.encode(labels)
     outcomes = Outcomes({}, len(classes.names))
+    if positive is None and len(classes.names) == 2 and classes.find(2) < 0:
+        positive = next((name for name in _POSITIVE_NAMES if classes.find(name) >= 0), None)
     target = classes.positive(positive) if positive is not None or len(classes.names) == 2 else None
-    guesses = _guessed_classes(table, cells, classes, target, outcomes.notes)
+    guesses = _guessed_classes(table, cells, classes, None if positive is None else target, outcomes.notes)
     wrong = np.where((truth >= 0) & cells.notna().to_numpy(), guesses != truth, np.nan)
     if np.isnan(wrong).all():
         raise InputError("No row has both a prediction and a true class.", "Give both for some rows.")
@@ -93,22 +98,36 @@ def _from_losses(table: Table, cells: pd.Series) -> Outcomes:
             "Give a number of 0 or more, or leave the cell empty.",
         )
     values = numbers.to_numpy(float)
-    if not numbers.dropna().isin([0, 1]).all():
-        return Outcomes({LOSS: values})
-    return Outcomes({ERROR: 1 - values if find_column([str(cells.name)], *RIGHT_NAMES) else values})
+    if find_column([str(cells.name)], *RIGHT_NAMES):
+        values = np.nanmax(values, initial=1) - values
+    return Outcomes({ERROR if numbers.dropna().isin([0, 1]).all() else LOSS: values})
+
+
+def _without_na(cells: pd.Series, others: pd.Series | None = None) -> pd.Series:
+    """`NA` is a class if some row has it as both its label and its prediction, and otherwise an empty cell."""
+    own = cells.astype("str").str.strip().str.lower()
+    suspect = own.isin(_NO_VALUE).to_numpy()
+    if others is not None and (others[suspect].astype("str").str.strip().str.lower().array == own[suspect].array).any():
+        return cells
+    return cells.mask(suspect)
 
 
 def _guessed_classes(
     table: Table, cells: pd.Series, classes: Classes, target: int | None, notes: list[str]
 ) -> np.ndarray:
-    """Each row's predicted class, or -1 for one that no label has."""
+    """Each row's predicted class, or -1 for one that no label has. `target` is the class that surely goes with 1."""
     codes, distinct = pd.factorize(cells.astype("str"))
     known = {name: number for number, name in enumerate(classes.names)}
     found = np.array([known[cell] if cell in known else classes.find(cell) for cell in distinct[:_MOST_CLASSES]])
     if len(distinct) <= _MOST_CLASSES and (found >= 0).all():
         return np.append(found, -1)[codes]
     numbers = _numbers(table, cells)
-    if len(classes.names) == 2 and target is not None and numbers[cells.notna()].between(0, 1).all():
+    if len(classes.names) == 2 and numbers[cells.notna()].between(0, 1).all():
+        if target is None:
+            raise InputError(
+                f"The predictions run from 0 to 1, but the classes of {classes.column} are {listed(classes.names)}.",
+                "Name the class that 1 stands for with --positive.",
+            )
         if not numbers.dropna().isin([0, 1]).all():
             notes.append(f"A {cells.name} of {_CUT} or more counts as {classes.names[target]}.")
         elif not {group_key(name) for name in classes.names} <= {*_FLAGS, "0", "1"}:

@@ -12,6 +12,7 @@ import jinja2
 import pandas as pd
 
 from rbcore.files.atomic import atomic_path, require_writable, set_aside
+from rbcore.report.content import Finding
 from rbcore.report.report import Report
 from rbcore.wording import listed, percent, percent_range
 from rbtable.jobs.diff import ReportSource, open_report
@@ -67,12 +68,16 @@ def datasheet(report: ReportSource, *, name: str | None = None) -> Datasheet:
     shares = _shares(report)
     attributes = list(dict.fromkeys(row[0] for row in shares))
     limits = [_LIMIT, *(f"Not checked ({skip.check}): {skip.reason}" for skip in report.skipped)]
+    if "audit" not in job.lower():
+        limits.insert(
+            0, f"These results are of the job {job}, not of an audit. They do not show that the data is balanced."
+        )
     if any("perceived" in finding.summary.lower() for finding in report.findings):
         limits.insert(0, _PERCEIVED)
     parts = {
         "quality": _points(finding.summary for finding in report.findings if finding.check in _QUALITY_CHECKS),
-        "biases": _points(finding.summary for finding in measured if finding.severity != "info"),
-        "results": _points(finding.summary for finding in measured if finding.severity == "info"),
+        "biases": _points(_attributed(finding) for finding in measured if finding.severity != "info"),
+        "results": _points(_attributed(finding) for finding in measured if finding.severity == "info"),
         "actions": _points(finding.action for finding in measured if finding.action and finding.severity != "info"),
         "limits": _points(limits),
     }
@@ -129,8 +134,9 @@ def _shares(report: Report) -> list[list[str]]:
     perceived = " ".join(finding.summary for finding in report.findings).lower()
     tables = [report.tables[name] for name in ("shares", "image_shares") if name in report.tables]
     if "mention_share" in report.tables.get("groups", pd.DataFrame()):
-        groups = report.tables["groups"].rename(columns={"mentions": "count", "mention_share": "share"})
-        tables.append(groups[groups["count"] > 0].assign(attribute=lambda table: table["attribute"] + " (mentions)"))
+        groups = report.tables["groups"].query("mentions > 0").assign(count=lambda table: table["mentions"])
+        groups = groups.assign(share=groups["mention_share"], low=groups["mention_low"], high=groups["mention_high"])
+        tables.append(groups.assign(attribute=lambda table: table["attribute"] + " (mentions)"))
     return [
         [
             "perceived " * (f"perceived {row['attribute']}".lower() in perceived) + row["attribute"],
@@ -142,6 +148,10 @@ def _shares(report: Report) -> list[list[str]]:
         for table in tables
         for row in table.to_dict("records")
     ]
+
+
+def _attributed(finding: Finding) -> str:
+    return "Of one model's predictions: " * (finding.check in ("slices", "predictions")) + finding.summary
 
 
 def _points(texts: Iterable[str]) -> list[str]:

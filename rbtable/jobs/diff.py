@@ -11,7 +11,7 @@ from rbcore.report.listing import first_rows
 from rbcore.report.report import Draft, Report
 from rbcore.report.storage import JSON_NAME
 from rbcore.wording import counted
-from rbtable.checks.changes import check_comparability, check_findings
+from rbtable.checks.changes import check_comparability, check_findings, check_gaps
 from rbtable.checks.group_changes import BETTER, WORSE, check_group_changes
 
 ReportSource = str | os.PathLike[str] | Report
@@ -32,6 +32,7 @@ def diff(old: ReportSource, new: ReportSource) -> Report:
         raise InputError(f"The reports are of different jobs: {jobs[0]!r} and {jobs[1]!r}.", "Give two of one job.")
     draft = Draft()
     check_findings(draft, before, after, judged=check_group_changes(draft, before, after))
+    check_gaps(draft, before, after)
     draft.metrics = {
         verdict: sum(finding.check == verdict for finding in draft.findings) for verdict in (WORSE, BETTER)
     }

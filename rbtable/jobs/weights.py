@@ -43,7 +43,6 @@ def weigh_table(
     """
     source = read_table(table, encoding)
     columns = [source.column(name) for name in ([columns] if isinstance(columns, str) else columns or [])]
-    label = label or find_column(columns or source.frame.columns, "label", "class", "target")
     expected = read_reference(reference, encoding)
     attributes, shown_label = weighed_attributes(source, columns, label, expected, bins)
     weighting = find_weights(attributes, shown_label, method)
@@ -63,10 +62,10 @@ def weigh_table(
     check_missing(draft, attributes, "row")
     names = [name for name in attributes.groups if name != shown_label]
     settings = {"columns": names, "label": shown_label, "reference": expected, "method": weighting.method}
+    with_label = f", with the label {shown_label}" if shown_label else ""
     return draft.finish(
         f"Weights: {source.path.name}" if source.path else "Weights",
-        f"{counted(len(selected), 'row')}, balanced on "
-        f"{listed(names, 16)}{f', with the label {label}' if label else ''}.",
+        f"{counted(len(selected), 'row')}. The weights are to balance {listed(names, 16)}{with_label}.",
         {**settings, "size": size, "bins": bins, "seed": seed},
         inputs=[table, reference],
         lead=["balance", "unreachable"],

@@ -40,12 +40,12 @@ class RowCoverage:
         for groups in self._columns.values():
             groups.values = groups.values[:0]
 
-    def check(self, rows: pd.DataFrame | pd.Series | dict[str, object]) -> pd.DataFrame:
+    def check(self, rows: pd.DataFrame | pd.Series | dict[str, object] | list[dict[str, object]]) -> pd.DataFrame:
         """For each new row, or for one given as a dict: `covered` and, if not, its most general `gap` and that `count`.
 
         A group or a number outside all that was seen is a gap with a count of 0. A missing value matches no gap.
         """
-        frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame([dict(rows)])
+        frame = pd.DataFrame(rows) if isinstance(rows, pd.DataFrame | list) else pd.DataFrame([dict(rows)])
         gaps, counts = np.full(len(frame), None, object), np.full(len(frame), np.nan)
         if len(frame):
             table = read_table(frame)

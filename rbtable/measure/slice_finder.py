@@ -27,7 +27,7 @@ def significant_slices(
     search: str = "lattice",
     min_effect: float = DEFAULT_MIN_EFFECT,
     fdr: float = ALPHA,
-    max_level: int = DEFAULT_MAX_LEVEL,
+    max_level: int | None = DEFAULT_MAX_LEVEL,
     min_size: int = DEFAULT_MIN_SIZE,
     bins: int = DEFAULT_BINS,
 ) -> pd.DataFrame:
@@ -46,7 +46,9 @@ def significant_slices(
     """
     rows = DistinctRows.of(grouped(frame, bins).frame)
     outcome = frame_outcome(rows, frame, losses, "losses")
-    table, stopped_at = slice_finder(outcome, k, search, min_effect, fdr, max_level, min_size)
+    table, stopped_at = slice_finder(
+        outcome, k, search, min_effect, fdr, len(rows.sizes) if max_level is None else max_level, min_size
+    )
     warn_if_stopped(stopped_at)
     return table
 

@@ -1,6 +1,6 @@
 """Ranking slices that overlap."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ def rank_slices(frame: pd.DataFrame, errors: Any, slices: pd.DataFrame, *, bins:
 
     Args:
         errors: As in `worst_slices`, and likewise `bins`.
-        slices: Columns of `frame` that hold a group or `*`, as `worst_slices` returns them. Others are carried along.
+        slices: Columns of `frame` that hold a group or `*`, as the searches return them. Others are carried along.
 
     Returns:
         `slices` with the column `own_errors`, the highest first.
@@ -33,21 +33,26 @@ def rank_slices(frame: pd.DataFrame, errors: Any, slices: pd.DataFrame, *, bins:
     columns = [column for name in groups if (column := find_column(slices.columns, f"{name}_", name))]
     if not columns:
         raise InputError("The slices have no column of the frame.", "Give a column for each attribute, with * for any.")
-    patterns = np.full((len(slices), groups.shape[1]), -1)
+    masks = np.ones((len(slices), len(rows.counts)), bool)
     for column in columns:
-        for place, cell in enumerate(slices[column]):
-            if pd.notna(cell) and cell != ANY:
-                name, group = find_group(groups, column if column in groups else column.removesuffix("_"), cell)
-                patterns[place, list(groups).index(name)] = rows.groups[name].index(group)
-    ranked = slices.assign(own_errors=own_errors(frame_outcome(rows, frame, errors, "errors"), list(patterns)))
+        name = column if column in groups else column.removesuffix("_")
+        codes = rows.codes[list(groups).index(name)]
+        for mask, cell in zip(masks, slices[column].astype("str").fillna(ANY), strict=True):
+            if cell != ANY:
+                negated = cell.startswith("not ") and cell not in rows.groups[name]
+                named = cell.removeprefix("not ").split(" or ") if negated else [cell]
+                mask &= (
+                    np.isin(codes, [rows.groups[name].index(find_group(groups, name, one)[1]) for one in named])
+                    ^ negated
+                )
+    ranked = slices.assign(own_errors=own_errors(frame_outcome(rows, frame, errors, "errors"), masks))
     return ranked.sort_values("own_errors", ascending=False, kind="stable", ignore_index=True)
 
 
-def own_errors(errors: Outcome, patterns: Iterable[np.ndarray]) -> np.ndarray:
-    patterns = list(patterns)
-    holders = sum((errors.rows.matching(pattern) for pattern in patterns), np.zeros(len(errors.by_row)))
-    each = errors.by_row.total / np.maximum(holders, 1)
-    return np.array([each[errors.rows.matching(pattern)].sum() for pattern in patterns], float)
+def own_errors(errors: Outcome, masks: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+    """Each mask is a slice's distinct rows."""
+    each = errors.by_row.total / np.maximum(np.sum(masks, axis=0), 1)
+    return np.array([each[mask].sum() for mask in masks], float)
 
 
 def without_repeats(

@@ -11,6 +11,7 @@ import pandas as pd
 from rbcore.errors import InputError, require_choice, require_range
 from rbcore.files.table import Table
 from rbcore.files.tables import read_table
+from rbcore.names import find_column
 from rbtable.extract.attributes import DEFAULT_BINS, Attributes, extract_attributes, require_attributes
 from rbtable.files.reference import Reference, ReferenceSource, read_reference
 from rbtable.measure.distinct import FREE, DistinctRows
@@ -55,6 +56,7 @@ def row_weights(
 
     Args:
         columns: The attributes. By default, every column that is not an id or free text.
+        label: The class column. By default, one named `label`, `class` or `target`.
         reference: Other shares, for an attribute or the label, as in `audit`.
         method: `reweight` balances every combination of groups. `max-entropy` balances each attribute by itself, with
             the most even weights that do. `auto` is the first if every combination has rows of every class.
@@ -85,7 +87,8 @@ def weighed_attributes(
     table: Table, columns: Sequence[str] | None, label: str | None, reference: Reference, bins: int
 ) -> tuple[Attributes, str | None]:
     """The attributes, and the label's name among them."""
-    label = table.column(label) if label else None
+    label = table.column(label) if label else find_column(table.frame.columns, "label", "class", "target")
+    columns = columns and [*([columns] if isinstance(columns, str) else columns), *reference]
     attributes = extract_attributes(table, columns, bins=bins, label=label, reference=reference)
     require_attributes(attributes, table)
     if label in attributes.left_out:
@@ -128,6 +131,7 @@ def find_weights(attributes: Attributes, label: str | None, method: str) -> Weig
     masses, settled = _rake(rows.counts / len(frame), margins)
     if not masses.any():
         raise InputError("No row is in groups that the reference gives a share.", "Check its groups and shares.")
+    masses[masses < 1e-15 * masses.max()] = 0
     weights = (masses / masses.sum() / rows.counts * len(frame))[rows.places]
     return Weighting(weights, rows, method, wanted, np.concatenate(unreachable), settled)
 
@@ -205,7 +209,7 @@ def _rake(masses: np.ndarray, margins: list[tuple[np.ndarray, np.ndarray]]) -> t
         for cells, target in margins:
             found = np.bincount(cells, masses, len(target))
             furthest = max(furthest, np.abs(found - target).max())
-            masses *= np.divide(target, found, out=np.zeros(len(target)), where=found > 0)[cells]
+            masses *= np.divide(target, found, out=np.zeros(len(target)), where=found > 1e-200)[cells]
         if furthest < _TOLERANCE:
             break
     return masses, bool(furthest < 1e-3)

@@ -11,7 +11,7 @@ from rbtable.checks.slices import check_slices
 from rbtable.checks.subjects import Subjects
 from rbtable.extract.attributes import Attributes, extract_attributes
 from rbtable.extract.groups import Groups
-from rbtable.extract.outcomes import LABEL_NAMES, find_model_column, read_outcomes
+from rbtable.extract.outcomes import LABEL_NAMES, LOSS_NAMES, RIGHT_NAMES, find_model_column, read_outcomes
 from rbtable.measure.distinct import DistinctRows
 from rbtext.extract.lexicon import Lexicon
 from rbtext.extract.profile import LENGTH_BUCKETS, profile_texts
@@ -28,7 +28,7 @@ def check_predictions(
     documents, groups = _describe(corpus, lexicon)
     given = in_corpus_order(predictions, documents, corpus)
     only = given.columns[0] if given.shape[1] == 1 else None
-    is_loss_column = only is not None and find_column([only], "loss", "error", "correct")
+    is_loss_column = only is not None and find_column([only], *LOSS_NAMES, *RIGHT_NAMES)
     name, is_loss = find_model_column(predictions, None if is_loss_column else only)
     truth = documents["beside"].rename(corpus.beside) if corpus.beside else None
     if truth is None and (column := find_column(given.columns.drop(name), *LABEL_NAMES)):

@@ -20,17 +20,23 @@ def read_predictions(source: Any, corpus: Corpus) -> Table:
     if isinstance(source, pd.DataFrame) or (isinstance(source, str | os.PathLike) and Path(source).is_file()):
         return read_table(source, corpus.encoding if corpus.is_table else None)
     if not isinstance(source, str | os.PathLike):
+        frame = corpus.source
+        if isinstance(source, pd.Series) and isinstance(frame, pd.DataFrame | pd.Series) and source.index.is_unique:
+            source = source.reindex(frame.index) if frame.index.isin(source.index).all() else source
         values = source.tolist() if hasattr(source, "tolist") else list(source)
         return Table(pd.DataFrame({"prediction": values}), "The predictions")
     if not corpus.is_table or Path(source).suffix:
         raise InputError(f"There is no file {source}.", "Give a table of predictions, or the corpus's column of them.")
-    beside = Corpus(corpus.source, corpus.text, str(source), encoding=corpus.encoding)
-    cells = pd.concat([batch["beside"] for batch in beside.batches()], ignore_index=True)
-    return Table(cells.to_frame(str(beside.beside)), corpus.name)
+    return Table(_corpus_column(corpus, str(source)).to_frame(), corpus.name)
+
+
+def _corpus_column(corpus: Corpus, name: str) -> pd.Series:
+    beside = Corpus(corpus.source, corpus.text, name, encoding=corpus.encoding)
+    return pd.concat([batch["beside"] for batch in beside.batches()], ignore_index=True).rename(beside.beside)
 
 
 def in_corpus_order(table: Table, documents: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
-    """A row for each of the `documents`, which have `file` and `line`: by file name, or else by position."""
+    """A row for each of the `documents`, with their `file` and `line`: by file, id or text, or else by position."""
     frame = table.frame
     if corpus.is_folder and corpus.whole_files:
         column = find_column(frame.columns, "file", "path", "file_name", "filename")
@@ -45,6 +51,16 @@ def in_corpus_order(table: Table, documents: pd.DataFrame, corpus: Corpus) -> pd
                 f"Give each once, as in {documents['file'].iloc[0]!r}.",
             )
         return frame.set_axis(names).reindex(documents["file"]).reset_index(drop=True)
+    for name in ("id", str(corpus.text)):
+        if (column := find_column(frame.columns, name)) and find_column(corpus.columns, name) and frame.shape[1] > 1:
+            given, wanted = (cells.astype("str").str.strip() for cells in (frame[column], _corpus_column(corpus, name)))
+            if given.tolist() != wanted.tolist():
+                if not wanted.isin(given).any():
+                    raise InputError(
+                        f"No {column} of {table.name} is in the corpus.", "Make them agree, or drop that column."
+                    )
+                return frame.set_axis(given)[~given.duplicated().to_numpy()].reindex(wanted).reset_index(drop=True)
+            break
     if len(frame) == len(documents):
         return frame
     empty = [line or 0 for _, line in corpus.skipped_places.get(NO_TEXT if corpus.is_table else EMPTY_ROW, [])]
@@ -53,5 +69,5 @@ def in_corpus_order(table: Table, documents: pd.DataFrame, corpus: Corpus) -> pd
         return frame.iloc[np.searchsorted(lines, documents["line"])]
     raise InputError(
         f"{table.name} has {len(frame):,} rows, but the corpus has {len(documents):,} documents.",
-        "Give a row for each, in the corpus's order.",
+        "Give a row for each, in the corpus's order, below a header.",
     )

@@ -47,6 +47,33 @@ def test_a_planted_change_is_found_in_its_direction():
     assert ("worse", "place") in changes(people(0), people(1, places=("north", "South")))
 
 
+def test_losing_rows_of_a_group_changes_its_share_and_not_its_tie_to_the_label():
+    old = people(0, 0.5, 20_000, lean=0.5)
+    report = rbtable.diff(rbtable.audit(old), rbtable.audit(old[(old["sex"] == "male") | (old.index % 4 == 0)]))
+    assert set(report.tables["groups"].query("verdict != 'no clear change'")["measure"]) == {"share"}
+
+
+def test_a_model_is_judged_by_its_rates_and_not_by_the_order_of_its_slices():
+    def report(seed, female, male):
+        frame = people(seed, rows=4000).drop(columns="label")
+        return rbtable.audit_slices(
+            frame.assign(
+                error=np.random.default_rng(seed + 9).random(4000) < np.where(frame["sex"] == "male", male, female)
+            )
+        )
+
+    old = report(0, 0.2, 0.05)
+    assert not any(rbtable.diff(old, report(seed, 0.2, 0.05)).reaches("warn") for seed in range(1, 5))
+    for rates, verdicts in (((0.45, 0.45), [1, 0]), ((0.05, 0.05), [0, 1])):
+        assert list(rbtable.diff(old, report(1, *rates)).metrics.values()) == verdicts
+
+
+def test_more_gaps_are_worse():
+    grid = pd.DataFrame([(f"a{a}", f"b{b}") for a in range(12) for b in range(12)] * 30, columns=["a", "b"])
+    diagonal = grid["a"].str[1:] == grid["b"].str[1:]
+    assert changes(grid[~diagonal | (grid["a"] != "a0")], grid[~diagonal]) == {("worse", "gaps")}
+
+
 def test_the_gate_fails_only_on_a_change_for_the_worse_or_a_dropped_check(tmp_path):
     versions = {
         "old": people(0),

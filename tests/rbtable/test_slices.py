@@ -138,6 +138,7 @@ def test_slicefinder_finds_planted_slices_and_measures_them_as_scipy_does(search
         assert row["effect_size"] == pytest.approx(
             2**0.5 * (own.mean() - rest.mean()) / (own.var(ddof=1) + rest.var(ddof=1)) ** 0.5
         )
+    assert len(rbtable.rank_slices(frame, losses, found)) == len(found)
     assert rbtable.significant_slices(frame, np.random.default_rng(0).permutation(losses), search=search).empty
 
 
@@ -176,7 +177,7 @@ def test_predictions_read_the_same_in_any_spelling():
         {"label": truth, "prediction": guess},
         {"Class": truth * 1, "pred": guess * 1.0},
         {"label": names[truth * 1], "predicted": np.char.upper(names[guess * 1]), "loss": wrong},
-        {"label": names[truth * 1], "probability": 0.2 + 0.6 * guess},
+        {"label": np.array(["N", "Y"])[truth * 1], "confidence": wrong * 0.5, "probability": 0.2 + 0.6 * guess},
         {"label": np.array(["no", "yes"])[truth * 1], "prediction": guess},
     ]
     for form in forms:
@@ -184,6 +185,11 @@ def test_predictions_read_the_same_in_any_spelling():
         assert report.settings["columns"] == list(frame)
         rates = [report.metrics[name] for name in ("error_rate", "false_positive_rate", "false_negative_rate")]
         assert rates == pytest.approx([wrong.mean(), guess[~truth].mean(), (~guess)[truth].mean()])
+    with_na = frame.assign(
+        label=np.where(frame.index < 400, "NA", truth * 1), prediction=np.where(frame.index > 3599, "NA", guess * 1)
+    )
+    assert rbtable.audit_slices(with_na).metrics["error_rate"] == pytest.approx(wrong[400:3600].mean())
+    assert "worse than guessing" in repr(rbtable.audit_slices(frame.assign(label=truth, prediction=~guess)))
     assert rbtable.audit_slices(frame.assign(correct=~wrong)).metrics["error_rate"] == pytest.approx(wrong.mean())
 
 
@@ -192,6 +198,8 @@ def test_predictions_read_the_same_in_any_spelling():
     [
         ({}, "no column of predictions"),
         ({"prediction": 1}, "no true classes"),
+        ({"label": ["ham", "spam"] * 30, "probability": 0.7}, "--positive"),
+        ({"label": [1, 2] * 30, "prediction": [0, 1] * 30}, "--positive"),
         ({"loss": -1}, "Row 0 .*-1"),
         ({"label": ["cat", "dog", "owl"] * 20, "prediction": [0, 1, 2] * 20}, "not the classes"),
     ],

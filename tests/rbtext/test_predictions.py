@@ -53,6 +53,15 @@ def test_a_folder_is_matched_by_file_and_shuffled_errors_are_no_slice(comments, 
     assert not failing(rbtext.audit(tmp_path, predictions=shuffled, quiet=True))
 
 
+def test_predictions_in_another_order_are_matched(comments):
+    corpus = comments.rename_axis("id").reset_index()
+    mixed = corpus.sample(frac=1, random_state=0).rename(columns={"guess": "prediction"})
+    right = pd.DataFrame({"is_correct": comments["toxic"] == comments["guess"]})
+    for predictions in (mixed[["id", "prediction"]], mixed[["text", "prediction"]], mixed["prediction"], right):
+        report = rbtext.audit(corpus, label="toxic", predictions=predictions, quiet=True)
+        assert report.metrics["error_rate"] == pytest.approx(1 - right["is_correct"].mean())
+
+
 def test_too_few_predictions_are_refused(comments):
     with pytest.raises(rbtext.InputError, match="599 rows, but the corpus has 600"):
         rbtext.audit(comments, label="toxic", predictions=comments["guess"][1:], quiet=True)
