@@ -71,7 +71,7 @@ def hub(_):
 
 
 def large(_, nodes="1000000"):
-    """Ten edges a node, with heavy-tailed degrees; four in five stay in a small community of one group."""
+    """Nearly ten edges a node, with heavy-tailed degrees; four in five stay in a small community of one group."""
     size, rng = int(nodes), np.random.default_rng(0)
     groups = rng.random(size) < 0.3
     order = np.lexsort((groups, rng.integers(size // 200, size=size)))
