@@ -35,7 +35,10 @@ def read_node_table(source: TableSource, attributes: Sequence[str], encoding: st
         return replace(read_table(source), name="The node table")
     if TABLE_KINDS.get(format_suffix(Path(source)), "delimited") != "delimited":
         return read_table(source, encoding)
-    rows = Rows(Path(source), encoding)
+    try:
+        rows = Rows(Path(source), encoding)
+    except InputError:  # a quoted cell of several lines is no fault in a table; its reader names any other
+        return read_table(source, encoding)
     head = [row for row in rows.head if any(row) and not row[0].startswith(COMMENT_MARKS)]
     bare = len(attributes) == 1 and {len(row) for row in head} == {2} and head[0][1] in [row[1] for row in head[1:]]
     bare = bare and not _named_id(head[0]) and not find_column(head[0], attributes[0])

@@ -63,6 +63,7 @@ def test_an_edge_list_reads_the_same_however_it_is_saved(tmp_path, text, nodes):
     "nodes",
     [
         NODES.replace(",", " "),
+        'id,side,bio\n4,a,"two\nlines"\n3,b,x\n2,a,y\n1,b,z\n5,a,w\n',
         NODES.replace(",", "\t").partition("\n")[2],
         NODES.replace(",", " ").partition("\n")[2],
         "Members\n\nSide;Person\na;4\nb;3\na;2\nb;1\na;5\n",
