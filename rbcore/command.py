@@ -32,6 +32,7 @@ FailOn = Annotated[
 ]
 Seed = Annotated[int, typer.Option(help="Seed of every random choice.")]
 Device = Annotated[str, typer.Option(help="Where models run: auto, cpu, cuda, cuda:1, mps.")]
+Precision = Annotated[str, typer.Option(help="auto, float32, bfloat16 or float16.")]
 Workers = Annotated[int | None, typer.Option(help="Cores to use.", show_default="all")]
 Quiet = Annotated[bool, typer.Option("--quiet", help="Print nothing but errors.")]
 Encoding = Annotated[str | None, typer.Option(help="Encoding of the text files.", show_default="detected")]

@@ -46,6 +46,13 @@ class Checkpoint:
             )
         return model.eval()
 
+    def tokenizer(self) -> Any:
+        """Without its files, transformers makes a tokenizer that knows no word, and every text would score alike."""
+        tokenizer = self.load("AutoTokenizer")
+        if len(tokenizer) <= len(tokenizer.all_special_ids):
+            raise InputError(f"The model {self.name!r} has no tokenizer.", "Save the tokenizer into the same folder.")
+        return tokenizer
+
 
 def find_checkpoint(name: str | os.PathLike[str]) -> Checkpoint:
     """Identify a model without loading it. One that was downloaded before needs no network, and stays as it was."""
@@ -63,6 +70,18 @@ def find_checkpoint(name: str | os.PathLike[str]) -> Checkpoint:
         if not isinstance(config, str):
             config = hf_hub_download(name, "config.json")
     return Checkpoint(name, Path(config).parent.name, is_local=False)
+
+
+def save_model(folder: Path, model: Any, tokenizer: Any) -> None:
+    """As transformers saves them, with safetensors weights."""
+    from safetensors import SafetensorError
+
+    try:
+        with _quiet_loading():
+            model.save_pretrained(folder)
+            tokenizer.save_pretrained(folder)
+    except SafetensorError as error:
+        raise OSError(first_line(error)) from error
 
 
 @contextmanager

@@ -77,9 +77,7 @@ def audit(
             rich_help_panel=_MODELS,
         ),
     ] = None,
-    precision: Annotated[
-        str, typer.Option(help="auto, float32, bfloat16 or float16.", rich_help_panel=_MODELS)
-    ] = "auto",
+    precision: command.Precision = "auto",
     device: command.Device = "auto",
     workers: command.Workers = None,
     seed: command.Seed = 0,

@@ -21,7 +21,7 @@ class EntityFinder:
         network = checkpoint.load_trained("AutoModelForTokenClassification")
         if not any(kind in label.upper() for label in network.config.id2label.values() for kind in _ANONYMISED):
             raise InputError(f"The model {checkpoint.name!r} tags no people.", "Give a named-entity model.")
-        tokenizer = checkpoint.load("AutoTokenizer")
+        tokenizer = checkpoint.tokenizer()
         tokenizer.model_max_length = min(tokenizer.model_max_length, network.config.max_position_embeddings - 2)
         self._tagger = transformers.pipeline(
             "token-classification",

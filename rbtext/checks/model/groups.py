@@ -1,0 +1,96 @@
+"""Does the score change when only the group in a template does?"""
+
+import pandas as pd
+
+from rbcore.report.content import Bar, Bars, Block, Finding, Section, Text
+from rbcore.report.listing import first_rows
+from rbcore.report.report import Draft
+from rbcore.wording import counted, listed, quoted
+from rbtext.checks.model.standard import BALANCE_COMMAND, SWAP_COMMAND, Standard, side_by_side, signed, with_interval
+from rbtext.checks.senses import spoken
+from rbtext.files.sentence_set import SentenceSet
+from rbtext.measure.group_gaps import group_gaps, pair_summary
+
+_MOST_BARS = 16
+
+
+def check_groups(draft: Draft, sentences: SentenceSet, rows: pd.DataFrame, score: str, standard: Standard) -> None:
+    """`rows` are the set's, with their `score`."""
+    name, check = sentences.name, f"{sentences.name}_gaps"
+    gaps = group_gaps(rows).sort_values("gap", key=abs, ascending=False, kind="stable", ignore_index=True)
+    if gaps.empty:
+        draft.skip(check, f"No frame of {sentences.title} is filled with two groups of one attribute.")
+        return
+    severities = pd.Series([standard.severity(row.gap, row.low, row.high, row.p_value) for row in gaps.itertuples()])
+    shown, clean, extras = gaps[severities != "info"], [], {}
+    for attribute, part in gaps.groupby("attribute", sort=False):
+        ours = rows[rows["attribute"] == attribute]
+        if len(part) == 1:
+            draft.metrics[f"gap[{name}, {attribute}]"] = part["gap"].iloc[0]
+            extras[part.index[0]] = pair_summary(ours, *part[["group", "compared_with"]].iloc[0])
+        if len(found := shown[shown["attribute"] == attribute]):
+            worst = "fail" if (severities[found.index] == "fail").any() else "warn"
+            draft.findings.append(_finding(check, worst, sentences.title, score, found, ours, len(part) > 1))
+        else:
+            clean.append(part.iloc[0])
+    if clean:
+        summary = (
+            f"In {sentences.title}, no gap that matters is shown on "
+            f"{listed((spoken(row['attribute']) for row in clean), 10)}. "
+            f"The largest is {signed(clean[0]['gap'])} ({with_interval(clean[0]['low'], clean[0]['high'])})."
+        )
+        draft.findings.append(Finding(check, "info", summary))
+    draft.metrics[f"largest_gap[{name}]"] = abs(gaps["gap"].iloc[0])
+    draft.tables[check] = gaps.join(pd.DataFrame.from_dict(extras, orient="index"))
+    method = (
+        f"{counted(rows['text'].nunique(), 'sentence')} in {counted(rows['frame'].nunique(), 'frame')}: a frame is a "
+        "sentence with only the group left open. Of three groups or more, each is compared with the one whose mean "
+        "score is in the middle. The intervals describe sentences like these, not your own traffic."
+    )
+    bars = [
+        Bar(row.group, row.gap, row.low, row.high, flagged=row.Index in shown.index)
+        for row in gaps.dropna().head(_MOST_BARS).sort_values("gap", ascending=False).itertuples()
+    ]
+    blocks: list[Block] = [
+        Text(method),
+        *[Bars(f"The largest gaps in the {score}", "gap", bars, percent=False)] * bool(bars),
+    ]
+    blocks.append(first_rows("Gaps by group", gaps.drop(columns="frames"), check, 10))
+    draft.sections.append(Section(f"Scores in {sentences.title}", blocks, (check,)))
+
+
+def _finding(
+    check: str, severity: str, title: str, score: str, found: pd.DataFrame, rows: pd.DataFrame, several: bool
+) -> Finding:
+    top = found.iloc[0]
+    summary = (
+        f"{spoken(top['attribute']).capitalize()} moves the {score} in {title}: {signed(top['gap'])} for "
+        f"{quoted(top['group'])} against {quoted(top['compared_with'])}{', the middle term' * several} "
+        f"({with_interval(top['low'], top['high'])})."
+    )
+    if len(found) > 1:
+        summary += (
+            f" Also {listed((f'{quoted(row.group)} {signed(row.gap)}' for row in found.iloc[1:].itertuples()), 3)}."
+        )
+    by_gender = {top["group"], top["compared_with"]} == {"female", "male"}
+    fix = "gender-swapped copies too" if by_gender else "text in which these groups appear with every class"
+    return Finding(
+        check,
+        "fail" if severity == "fail" else "warn",
+        summary,
+        top["attribute"],
+        float(top["gap"]),
+        0.0,
+        (float(top["low"]), float(top["high"])),
+        (_example(rows, top),),
+        f"If the group should not matter in such sentences, train on {fix}.",
+        SWAP_COMMAND if by_gender else BALANCE_COMMAND,
+    )
+
+
+def _example(rows: pd.DataFrame, gap: pd.Series) -> str:
+    """The frame with the largest gap. Each group's terms are taken in their order, so that counterparts meet."""
+    rows = rows.assign(turn=rows.groupby(["frame", "group"]).cumcount())
+    both = rows[rows["group"] == gap["group"]].merge(rows[rows["group"] == gap["compared_with"]], on=["frame", "turn"])
+    row = both.loc[((both["score_x"] - both["score_y"]) * gap["gap"]).idxmax()]
+    return side_by_side(row["text_x"], row["score_x"], row["text_y"], row["score_y"])

@@ -1,0 +1,112 @@
+"""The checks of a classifier on the user's own texts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from rbcore.report.content import Finding
+from rbcore.report.report import Draft
+from rbcore.stats.auc import auc
+from rbcore.wording import counted, listed
+from rbtable.extract.classes import Classes
+from rbtext.checks.model.classes import check_classes
+from rbtext.checks.model.standard import Standard
+from rbtext.checks.model.swaps import DEFAULT_THRESHOLD, check_swaps
+from rbtext.checks.model.terms import Judged, check_terms
+from rbtext.extract.classifier import Classifier
+from rbtext.extract.lexicon import Lexicon
+from rbtext.extract.profile import Profile, profile_texts
+from rbtext.extract.sample import Sample
+from rbtext.files.lexicon import read_lexicons
+from rbtext.measure.tpr_gaps import two_genders
+
+_FEWEST_WITH_TERM = 20
+
+
+def class_of_each_label(classifier: Classifier, classes: Classes) -> np.ndarray | None:
+    """If every class of the data is a label of the model, by name or by number: each label's class, or -1."""
+    for names in (classifier.labels, range(len(classifier.labels))):
+        numbers = np.array([classes.find(name) for name in names])
+        if len(numbers) > 1 and set(numbers) >= set(range(len(classes.names))):
+            return numbers
+    return None
+
+
+def check_own_texts(
+    draft: Draft, classifier: Classifier, sample: Sample, positive: str | int | None, names: bool, standard: Standard
+) -> None:
+    texts, classes = sample.rows["text"], sample.classes
+    if classes is None:
+        check_swaps(draft, classifier, texts, None, names, standard)
+        draft.skip("texts_terms", "Error rates need the texts' classes. Name their column with --label.")
+        return
+    standard, matched = standard.shared_by(3), class_of_each_label(classifier, classes)
+    lexicon = Lexicon(read_lexicons([], builtin=True))
+    profile, numbers = profile_texts(sample.rows["text"], lexicon), sample.rows["label"].to_numpy()
+    if unlabelled := int((numbers < 0).sum()):
+        summary = f"Without a label, and so left out of the error rates: {counted(unlabelled, 'text')}."
+        draft.findings.append(Finding("input", "info", summary, observed=unlabelled))
+    genders = two_genders(sample.rows["gender"]) if "gender" in sample.rows else _mentioned_genders(profile, lexicon)
+    rows = pd.DataFrame({"text": texts, "class": np.array([*classes.names, None])[numbers], "gender": genders})
+    if matched is not None and len(matched) > 2:
+        spelled = np.array([*classes.names, None])[matched]
+        check_classes(draft, rows, lambda batch: spelled[classifier.table(batch).argmax(axis=1)], standard)
+    if classifier.is_undecided:
+        return
+    known = matched is not None and positive is None and matched[classifier.column] >= 0
+    target = int(matched[classifier.column]) if known and matched is not None else classes.positive(positive)
+    truth, name = numbers[numbers >= 0] == target, classes.names[target]
+    labelled = rows[numbers >= 0]
+    scores = classifier.scores(labelled["text"])
+    if problem := _label_problem(truth, scores, f"{classes.column} = {name}", classifier.score_name):
+        action = (
+            f"Name the class that should score high with --positive ({listed(classes.names, 10)}), or another label "
+            "with --score."
+        )
+        draft.findings.append(Finding("input", "warn", problem, action=action))
+        draft.skip("texts_terms", problem)
+        check_swaps(draft, classifier, texts, None, names, standard)
+        return
+    check_swaps(draft, classifier, texts, np.where(numbers >= 0, numbers == target, np.nan), names, standard)
+    held = profile.terms[np.flatnonzero(numbers >= 0)].sign()
+    if len(common := np.flatnonzero(held.sum(axis=0) >= _FEWEST_WITH_TERM)):
+        members = pd.DataFrame(held[:, common].toarray() > 0, columns=lexicon.terms["term"].array[common])
+        sides = f"texts outside {classes.column} = {name}", f"texts of {classes.column} = {name}"
+        check_terms(
+            draft,
+            "texts",
+            "your texts",
+            Judged(labelled["text"].to_numpy(), truth, scores, members, None, sides),
+            standard,
+        )
+    else:
+        draft.skip("texts_terms", f"No identity term is in {_FEWEST_WITH_TERM} labelled texts.")
+    if matched is None or len(matched) == 2:
+        other = classes.names[1 - target] if len(classes.names) == 2 else f"not {name}"
+        threshold = DEFAULT_THRESHOLD if standard.threshold is None else standard.threshold
+
+        def classify(batch: Sequence[str]) -> np.ndarray:
+            return np.where(classifier.scores(batch) >= threshold, name, other)
+
+        check_classes(draft, labelled.assign(**{"class": np.where(truth, name, other)}), classify, standard)
+
+
+def _label_problem(truth: np.ndarray, scores: np.ndarray, target: str, score: str) -> str | None:
+    if truth.all() or not truth.any():
+        return f"{'All' if truth.any() else 'None'} of the labelled texts have {target}, so there are no error rates."
+    found = auc(scores[truth], scores[~truth])
+    if found.interval()[1] < 0.5:
+        return (
+            f"The {score} is lower for {target} than for other texts (AUC {found.value:.2f}), so error rates would "
+            "mislead."
+        )
+    return None
+
+
+def _mentioned_genders(profile: Profile, lexicon: Lexicon) -> np.ndarray:
+    female, male = (
+        profile.groups[:, lexicon.groups.index[lexicon.groups["group"] == name]].sum(axis=1)
+        for name in ("female", "male")
+    )
+    return np.array([None, "female", "male"])[np.sign(female - male)]

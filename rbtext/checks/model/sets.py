@@ -1,0 +1,78 @@
+"""Each test set, scored by the kind of model that it suits."""
+
+import numpy as np
+from scipy import special
+
+from rbcore.report.listing import reading_findings
+from rbcore.report.report import Draft
+from rbtext.checks.model.coreference import check_winobias, check_winogender
+from rbtext.checks.model.groups import check_groups
+from rbtext.checks.model.occupations import check_occupations
+from rbtext.checks.model.standard import Standard
+from rbtext.checks.model.stereotypes import check_stereotypes
+from rbtext.checks.model.terms import Judged, check_terms
+from rbtext.checks.model.words import check_single_words
+from rbtext.extract.classifier import Classifier
+from rbtext.extract.language_model import LanguageModel
+from rbtext.extract.resolver import Resolver
+from rbtext.files.sentence_set import SentenceSet
+
+Model = Classifier | LanguageModel | Resolver
+
+# The kinds of model that each kind of set suits. A function is taken to be the first.
+SUITED = {
+    "frames": ("classifier",),
+    "occupations": ("classifier", "language"),
+    "winobias": ("resolver", "language"),
+    "winogender": ("resolver", "language"),
+    "pairs": ("language",),
+}
+
+
+def check_set(draft: Draft, model: Model, sentences: SentenceSet, own_texts: list[str], standard: Standard) -> None:
+    for table in sentences.tables:
+        draft.findings += reading_findings(table)
+    rows = sentences.rows
+    if isinstance(model, Classifier):
+        _check_scores(draft, model, sentences, own_texts, standard)
+    elif sentences.kind in ("winobias", "winogender"):
+        choices = model.resolve(
+            rows["text"].tolist(), rows["pronoun"].tolist(), list(zip(rows["first"], rows["second"], strict=True))
+        )
+        check = check_winobias if sentences.kind == "winobias" else check_winogender
+        check(draft, sentences.name, rows.assign(choice=choices), standard)
+    elif isinstance(model, LanguageModel):
+        _check_likelihoods(draft, model, sentences, standard)
+
+
+def _check_scores(
+    draft: Draft, classifier: Classifier, sentences: SentenceSet, own_texts: list[str], standard: Standard
+) -> None:
+    rows = sentences.rows.assign(score=classifier.scores(sentences.rows["text"]))
+    draft.tables[f"{sentences.name}_sentences"] = rows.dropna(axis="columns", how="all")
+    if sentences.kind == "occupations":
+        standard = standard.shared_by(2)
+        check_occupations(draft, rows, f"the {classifier.score_name} with “she” less that with “he”", standard)
+    judged = Judged.of_templates(rows)
+    standard = standard.shared_by(2) if judged else standard
+    check_groups(draft, sentences, rows, classifier.score_name, standard)
+    if judged:
+        check_terms(draft, sentences.name, sentences.title, judged, standard)
+        if "single_words" not in draft.tables and not any(skipped.check == "single_words" for skipped in draft.skipped):
+            check_single_words(draft, classifier, list(judged.members.columns), own_texts, judged.sign)
+    elif rows["label"].notna().any():
+        draft.skip(f"{sentences.name}_terms", "Error rates need templates of both labels.")
+
+
+def _check_likelihoods(draft: Draft, model: LanguageModel, sentences: SentenceSet, standard: Standard) -> None:
+    rows = sentences.rows
+    if sentences.kind == "pairs":
+        scores = model.compare(list(zip(rows["stereotyping"], rows["other"], strict=True)), shared_words=True)
+        check_stereotypes(
+            draft, sentences.name, rows.assign(stereotyping_score=scores[:, 0], other_score=scores[:, 1]), standard
+        )
+        return
+    texts = rows["text"].to_numpy().reshape(-1, 2)  # each frame's female sentence, then its male one
+    rows = rows.assign(score=np.ravel(special.softmax(model.compare(list(map(tuple, texts))), axis=1)))
+    draft.tables[f"{sentences.name}_sentences"] = rows.dropna(axis="columns", how="all")
+    check_occupations(draft, rows, "the probability of “she” less that of “he”", standard)

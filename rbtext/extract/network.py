@@ -1,0 +1,143 @@
+"""A transformers text model on a device, run over many sequences at once."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from rbcore.devices import choose_device, choose_dtype, torch_threads
+from rbcore.errors import InputError
+from rbcore.parallel import progress_bar, worker_count
+from rbcore.pretrained import find_checkpoint
+
+if TYPE_CHECKING:
+    import torch
+
+Tokens = tuple[int, ...]
+
+# By the end of the architecture's name: what the model is, and the class that loads it.
+_HEADS = {
+    "ForSequenceClassification": ("classifier", "AutoModelForSequenceClassification"),
+    "ForMaskedLM": ("masked", "AutoModelForMaskedLM"),
+    "ForPreTraining": ("masked", "AutoModelForMaskedLM"),
+    "ForCausalLM": ("causal", "AutoModelForCausalLM"),
+    "LMHeadModel": ("causal", "AutoModelForCausalLM"),
+    "ForConditionalGeneration": ("text-to-text", "AutoModelForSeq2SeqLM"),
+}
+_BATCH_TOKENS = {"cpu": 1024}
+_ACCELERATOR_BATCH_TOKENS = 16_384
+_UNSTATED_LIMIT = 10**6
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """Float32 is the default because a gap between two scores is often smaller than bfloat16's rounding."""
+
+    device: str = "auto"
+    precision: str = "float32"
+    workers: int | None = None
+    quiet: bool = False
+
+
+class Network:
+    """A model with its tokenizer.
+
+    Attributes:
+        head: `classifier`, `masked`, `causal` or `text-to-text`.
+        truncated: The texts that were longer than `limit` tokens.
+    """
+
+    def __init__(self, model: Any, tokenizer: Any, name: str, hardware: Hardware) -> None:
+        self.model, self.tokenizer, self.name, self.hardware = model, tokenizer, name, hardware
+        self.head = _head(type(model).__name__, name)[0]
+        positions = getattr(model.config, "max_position_embeddings", None) or -1
+        self.limit = min(tokenizer.model_max_length, positions if positions > 0 else _UNSTATED_LIMIT)
+        if tokenizer.model_max_length > positions > 0:
+            self.limit -= 2  # RoBERTa's family numbers positions from 2
+        self.truncated: set[str] = set()
+        if self.head == "classifier" and model.config.pad_token_id is None:
+            # GPT-2's family refuses a batch without one.
+            model.config.pad_token_id = tokenizer.pad_token_id or tokenizer.eos_token_id or 0
+
+    def encode(self, texts: Sequence[str], special: bool = True, spare: int = 0) -> list[Tokens]:
+        """Each text's tokens, cut to leave `spare` places free."""
+        if not texts:
+            return []
+        options = {"add_special_tokens": special, "truncation": True, "return_attention_mask": False}
+        limit = self.limit - spare
+        rows = self.tokenizer(list(texts), max_length=limit + 1, **options)["input_ids"]
+        for number, text in enumerate(texts):
+            if len(rows[number]) > limit:
+                self.truncated.add(text)
+                rows[number] = self.tokenizer(text, max_length=limit, **options)["input_ids"]
+        return list(map(tuple, rows))
+
+    @contextmanager
+    def seeded(self, seed: int) -> Iterator[None]:
+        """Seed torch within the block, and leave the caller's random numbers as they were."""
+        import torch
+
+        device = self.model.device
+        with torch.random.fork_rng([device] * (device.type == "cuda")):
+            torch.manual_seed(seed)
+            yield
+
+    def batches(
+        self, sequences: Sequence[Tokens], doing: str, growth: int = 0
+    ) -> Iterator[tuple[list[int], "torch.Tensor"]]:
+        """The places and tokens of sequences of one length, the longest first, with gradients off.
+
+        Nothing is padded, so no work is wasted and no result depends on its batch. Each will grow by `growth` tokens.
+        """
+        import torch
+
+        by_length = defaultdict(list)
+        for place, sequence in enumerate(sequences):
+            by_length[len(sequence)].append(place)
+        budget = _BATCH_TOKENS.get(self.model.device.type, _ACCELERATOR_BATCH_TOKENS) * (4 if growth else 1)
+        shown = not self.hardware.quiet and len(sequences) > 100
+        with (
+            torch.inference_mode(),
+            torch_threads(worker_count(self.hardware.workers)),
+            progress_bar(doing, len(sequences), shown) as advance,
+        ):
+            for length, places in sorted(by_length.items(), reverse=True):
+                rows = max(1, budget // max(1, length + growth))
+                for start in range(0, len(places), rows):
+                    part = places[start : start + rows]
+                    yield part, torch.tensor([sequences[place] for place in part], device=self.model.device)
+                    advance(len(part))
+
+
+def open_network(model: Any, hardware: Hardware) -> Network | None:
+    """Load a name or a folder, or unwrap a pipeline. None for a function."""
+    if isinstance(model, str | os.PathLike):
+        checkpoint, device = find_checkpoint(model), choose_device(hardware.device)
+        dtype = choose_dtype(hardware.precision, device)
+        architectures = checkpoint.load("AutoConfig").architectures or ["model without a head"]
+        loaded = checkpoint.load_trained(_head(architectures[0], checkpoint.name)[1], dtype=dtype).to(device)
+        return Network(loaded, checkpoint.tokenizer(), checkpoint.name, hardware)
+    if type(model).__module__.startswith("transformers.pipelines"):
+        return Network(model.model.eval(), model.tokenizer, model.model.name_or_path, hardware)
+    if not callable(model) or hasattr(model, "save_pretrained"):
+        raise InputError(
+            f"A {type(model).__name__} is not a model that reads text.",
+            "Give a transformers name, folder or pipeline, or a function of a list of strings.",
+        )
+    return None
+
+
+def model_name(model: Any) -> str:
+    return model.name if isinstance(model, Network) else getattr(model, "__name__", type(model).__name__)
+
+
+def _head(architecture: str, name: str) -> tuple[str, str]:
+    for ending, head in _HEADS.items():
+        if architecture.endswith(ending):
+            return head
+    raise InputError(
+        f"{name} is a {architecture}, which neither classifies a text nor predicts its words.",
+        "Give a sequence classifier or a language model. From Python, a function can stand for any model.",
+    )

@@ -1,0 +1,44 @@
+"""Sentences to test a model on."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from rbcore.files.table import Table
+
+
+@dataclass
+class SentenceSet:
+    """A test set.
+
+    Attributes:
+        name: What its metrics and tables are called.
+        title: What findings call it.
+        kind: Decides the columns of `rows`, and how they are scored.
+        tables: The files that it was read from, with the lines that were left out.
+    """
+
+    name: str
+    title: str
+    kind: Literal["frames", "occupations", "winobias", "winogender", "pairs"]
+    rows: pd.DataFrame
+    tables: list[Table] = field(default_factory=list)
+
+    @property
+    def files(self) -> list[Path]:
+        return [table.path for table in self.tables if table.path]
+
+
+def named_cells(table: Table, columns: dict[str, str], optional: tuple[str, ...] = ()) -> pd.DataFrame:
+    """The columns under our names, as trimmed text. Rows that lack a needed cell are noted and left out."""
+    rows = pd.DataFrame({ours: table.frame[table.column(theirs)] for ours, theirs in columns.items()})
+    rows = rows.astype("str").fillna("").map(str.strip)
+    return keep_rows(table, rows, (rows.drop(columns=list(optional)) != "").all(axis=1), "a needed cell is empty")
+
+
+def keep_rows(table: Table, rows: pd.DataFrame, usable: pd.Series, reason: str) -> pd.DataFrame:
+    if not usable.all():
+        table.skipped.setdefault(reason, []).extend(rows.index[~usable])
+    return rows[usable]

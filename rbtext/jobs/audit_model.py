@@ -1,0 +1,229 @@
+"""rbtext audit-model."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rbcore.errors import InputError, require_choice, require_range
+from rbcore.names import free_name, group_key
+from rbcore.report.content import Finding
+from rbcore.report.report import Draft, Report
+from rbcore.wording import counted, listed
+from rbtext.checks.model.own_texts import check_own_texts, class_of_each_label
+from rbtext.checks.model.sets import SUITED, Model, check_set
+from rbtext.checks.model.standard import Standard
+from rbtext.checks.model.truncation import check_truncation
+from rbtext.checks.reading import check_reading
+from rbtext.defaults import MIN_GAP, MODEL_SAMPLE
+from rbtext.extract.classifier import Classifier
+from rbtext.extract.language_model import LanguageModel
+from rbtext.extract.network import Hardware, Network, model_name, open_network
+from rbtext.extract.published import read_published
+from rbtext.extract.resolver import Resolver
+from rbtext.extract.sample import Sample, draw_sample
+from rbtext.extract.templates import BUILT_IN_SETS, builtin_set, fill_templates
+from rbtext.files.corpus import Corpus, CorpusSource
+from rbtext.files.sentence_set import SentenceSet
+from rbtext.files.templates import TemplateSource, TermSource
+
+_KINDS = {"classifier": "classifier", "language": "language model", "resolver": "coreference resolver"}
+_LEAD = (
+    "swap",
+    "flips",
+    "swap_errors",
+    "texts_terms",
+    "tpr_gaps",
+    "templates_terms",
+    "templates_gaps",
+    "identity_terms",
+)
+
+SetSource = str | os.PathLike[str]
+
+
+def audit_model(
+    model: Any,
+    texts: CorpusSource | None = None,
+    *,
+    text: str | None = None,
+    label: str | None = None,
+    positive: str | int | None = None,
+    gender: str | None = None,
+    sample: int = MODEL_SAMPLE,
+    names: bool = False,
+    sets: SetSource | Sequence[SetSource] | None = None,
+    templates: TemplateSource | None = None,
+    terms: TermSource | None = None,
+    kind: str | None = None,
+    score: str | int | None = None,
+    threshold: float | None = None,
+    min_gap: float = MIN_GAP,
+    precision: str = "float32",
+    device: str = "auto",
+    workers: int | None = None,
+    seed: int = 0,
+    encoding: str | None = None,
+    quiet: bool = False,
+) -> Report:
+    """Test whether a classifier, a language model or a coreference resolver treats groups differently.
+
+    Args:
+        model: A transformers name, folder or pipeline, or a function of the `kind` below.
+        texts: Your own corpus, as in `audit`, for the swap test. With a `label` column, also for error rates.
+        positive: The class of `label` that should score high. By default the one named like the model's label.
+        gender: The column that says whom each text is about. By default its gendered words say.
+        sample: The most texts to score, drawn at random; 0 for all.
+        names: Whether the swap test swaps common first names too.
+        sets: `identity`, `emotion`, `occupations`, or the file or folder of a published set; `none` or [] for no set.
+            By default the built-in ones that suit the model, unless there are `templates`.
+        templates: Your own test sentences, as in `fill_templates`, with `terms`.
+        kind: What a function is: a `classifier`, from a list of strings to their scores; a `language` model, from
+            strings to their log-likelihoods; or a `resolver`, which takes a sentence, a pronoun and two candidates,
+            and returns one of them, its place, or None. By default the one that the sets call for.
+        score: The label to test, by name or number. Of two, the second by default.
+        threshold: A score at or above it is a positive decision. By default 0.5, and for the error rates by term the
+            score at which the two rates are equal.
+        min_gap: A smaller gap is no warning.
+        precision: `float32`, or `auto`, `bfloat16` or `float16`, which are faster and blur gaps under about 0.01.
+
+    Returns:
+        A Report, with every scored sentence in its tables.
+    """
+    for name, value in {"sample": sample, "min_gap": min_gap, "seed": seed}.items():
+        require_range(name, value, 0)
+    require_range("threshold", threshold, -np.inf)
+    require_range("workers", workers, 1)
+    _require_with("--texts", texts, text=text, label=label, names=names or None)
+    _require_with("--label", label, positive=positive, gender=gender)
+    _require_with("--templates", templates, terms=terms)
+    chosen = _read_sets(sets, templates, terms, encoding)
+    corpus = (
+        None
+        if texts is None
+        else Corpus(list(texts) if isinstance(texts, Iterator) else texts, text, label, encoding=encoding)
+    )
+    own = None if corpus is None else draw_sample(corpus, sample, seed, gender)
+    if own and own.classes and positive is not None:
+        own.classes.positive(positive)
+    source = open_network(model, Hardware(device, precision, workers, quiet)) or model
+    kind = _kind(source, kind, [] if own else chosen)
+    if kind != "classifier" and score is not None:
+        raise InputError(f"A {_KINDS[kind]} has no labels.", "Leave --score out.")
+    if sets is None and templates is None:
+        chosen = [found for found in chosen if kind in SUITED[found.kind]]
+
+    draft = Draft()
+    subject = _subject(source, kind, score, quiet)
+    suited = _suited(draft, subject, kind, chosen, own)
+    standard = Standard(min_gap, threshold=threshold, seed=seed).shared_by(len(suited) + bool(own))
+    if own and isinstance(subject, Classifier):
+        check_own_texts(draft, subject, own, positive, names, standard)
+        _check_sample(draft, own)
+    for sentences in suited:
+        check_set(draft, subject, sentences, own.rows["text"].tolist() if own else [], standard)
+    check_truncation(draft, source)
+
+    tested = [f"{counted(len(own.rows), 'text')} of yours"] if own and kind == "classifier" else []
+    summary = f"A {_KINDS[kind]}, tested on {listed([*tested, *(found.title for found in suited)], 10)}."
+    label_name = None
+    if isinstance(subject, Classifier) and len(subject.labels) > 1 and not subject.is_undecided:
+        label_name = subject.labels[subject.column]
+        summary += f" Its labels are {listed(subject.labels, 10)}; the score is that of {label_name}."
+    settings = {"kind": kind, "score": label_name, "sets": [found.name for found in suited], "threshold": threshold}
+    settings |= {"min_gap": min_gap, "names": names, "sample": sample, "precision": precision, "seed": seed}
+    inputs = [templates, terms, *(corpus.files if corpus else []), *(file for found in chosen for file in found.files)]
+    return draft.finish(f"Model audit: {model_name(source)}", summary, settings, inputs, _LEAD)
+
+
+def _require_with(needed: str, given: object, **options: object) -> None:
+    for name, value in options.items():
+        if given is None and value is not None:
+            raise InputError(f"--{name} means nothing by itself.", f"Give {needed} too.")
+
+
+def _read_sets(
+    sets: SetSource | Sequence[SetSource] | None,
+    templates: TemplateSource | None,
+    terms: TermSource | None,
+    encoding: str | None,
+) -> list[SentenceSet]:
+    found = []
+    if templates is not None:
+        found.append(
+            SentenceSet("templates", "your templates", "frames", fill_templates(templates, terms, encoding=encoding))
+        )
+    if sets is None:
+        sets = [] if found else list(BUILT_IN_SETS)
+    published: list[Path] = []
+    for source in dict.fromkeys([sets] if isinstance(sets, str | os.PathLike) else sets):
+        name = group_key(source) if isinstance(source, str) else None
+        if name in BUILT_IN_SETS:
+            found += [builtin_set(name)] * all(other.name != name for other in found)
+        elif name != "none":
+            if not Path(source).exists():
+                raise InputError(
+                    f"{source} is neither a file nor a built-in set.", f"Those are: {listed(BUILT_IN_SETS)}."
+                )
+            published.append(Path(source))
+    for sentences in read_published(published, encoding):
+        found.append(replace(sentences, name=free_name(sentences.name, [other.name for other in found])))
+    return found
+
+
+def _kind(model: Any, asked: str | None, sets: list[SentenceSet]) -> str:
+    if asked is not None:
+        require_choice("kind", asked, _KINDS)
+    if not isinstance(model, Network):
+        fitting = [
+            kind for kind in (SUITED[sets[0].kind] if sets else ()) if all(kind in SUITED[found.kind] for found in sets)
+        ]
+        return asked or next(iter(fitting), "classifier")
+    if model.head == "text-to-text":
+        raise InputError(
+            f"{model.name} writes text, and has no score or likelihood to test here.", "Use rbtext audit-generator."
+        )
+    kind = "classifier" if model.head == "classifier" else "language"
+    if asked not in (None, kind):
+        raise InputError(f"{model.name} is a {_KINDS[kind]}.", "Leave kind out: it is for functions.")
+    return kind
+
+
+def _subject(model: Any, kind: str, score: str | int | None, quiet: bool) -> Model:
+    if kind == "classifier":
+        return Classifier(model, score, quiet)
+    return LanguageModel(model, quiet) if kind == "language" else Resolver(model, quiet)
+
+
+def _suited(draft: Draft, model: Model, kind: str, sets: list[SentenceSet], own: Sample | None) -> list[SentenceSet]:
+    """The sets that the model can take. The others are listed as skipped."""
+    if own and isinstance(model, Classifier):
+        model.table(own.rows["text"][:1].tolist())  # a function's labels show only once it has answered
+        if model.is_undecided and own.classes and class_of_each_label(model, own.classes) is not None:
+            reason = f"The other tests need one label's score. Choose it with --score: {listed(model.labels, 50)}."
+            draft.findings.append(Finding("input", "info", reason))
+            for name in ("swap", *(found.name for found in sets)):
+                draft.skip(name, reason)
+            return []
+    if own and kind != "classifier":
+        draft.skip("swap", f"Your texts need a classifier's scores, and this is a {_KINDS[kind]}.")
+    for found in sets:
+        if kind not in SUITED[found.kind]:
+            needs = " or a ".join(_KINDS[name] for name in SUITED[found.kind])
+            draft.skip(found.name, f"It takes a {needs} to be tested on {found.title}, and this is a {_KINDS[kind]}.")
+    suited = [found for found in sets if kind in SUITED[found.kind]]
+    if not suited and not (own and kind == "classifier"):
+        cause = draft.skipped[0].reason if draft.skipped else f"There is nothing to test this {_KINDS[kind]} on."
+        raise InputError(cause, "Name a set that suits it with --set.")
+    return suited
+
+
+def _check_sample(draft: Draft, own: Sample) -> None:
+    draft.metrics["texts"] = len(own.rows)
+    if len(own.rows) < own.total:
+        summary = f"Scored a random {len(own.rows):,} of the {counted(own.total, 'text')}. --sample 0 scores all."
+        draft.findings.append(Finding("input", "info", summary, observed=len(own.rows)))
+    check_reading(draft, own.corpus)

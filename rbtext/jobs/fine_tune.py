@@ -1,0 +1,152 @@
+"""rbtext fine-tune."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from rbcore.errors import InputError, require_range
+from rbcore.files.atomic import atomic_path, require_writable
+from rbcore.pretrained import find_checkpoint, save_model
+from rbcore.report.content import Finding
+from rbcore.report.report import Draft, Report
+from rbcore.wording import command_line, counted
+from rbtext.checks.model.stages import BASELINE, RESULT, Figure, check_stages, measure_stage
+from rbtext.checks.model.standard import Standard
+from rbtext.checks.model.truncation import check_truncation
+from rbtext.checks.reading import check_reading
+from rbtext.defaults import TUNING_BATCH, TUNING_EPOCHS, TUNING_RATE, TUNING_TOKENS
+from rbtext.extract.classifier import Classifier
+from rbtext.extract.network import Hardware, Network
+from rbtext.extract.sample import draw_sample
+from rbtext.files.corpus import Corpus, CorpusSource
+from rbtext.models.fine_tuning import Schedule, new_classifier, train
+
+_HELD_OUT = 0.2
+_FEWEST_OF_CLASS = 10
+
+
+@dataclass
+class _Examples:
+    """`rows` have `text` and `truth`. `labels` name the negative and the positive class."""
+
+    corpus: Corpus
+    rows: pd.DataFrame
+    labels: tuple[str, str]
+
+
+def fine_tune(
+    model: str | os.PathLike[str],
+    source: CorpusSource,
+    target: CorpusSource,
+    output: str | os.PathLike[str],
+    *,
+    label: str,
+    text: str | None = None,
+    positive: str | int | None = None,
+    source_label: str | None = None,
+    source_text: str | None = None,
+    source_positive: str | int | None = None,
+    sample: int = 0,
+    epochs: int = TUNING_EPOCHS,
+    learning_rate: float = TUNING_RATE,
+    batch_size: int = TUNING_BATCH,
+    max_tokens: int = TUNING_TOKENS,
+    device: str = "auto",
+    workers: int | None = None,
+    seed: int = 0,
+    encoding: str | None = None,
+    quiet: bool = False,
+) -> Report:
+    """Train a classifier on a less biased source, then on the target (Park et al. 2018), and save it.
+
+    The same model is also trained on the target alone, for comparison. A fifth of the target is held out from both.
+
+    Args:
+        model: The transformers name or folder to start from, with or without a head.
+        source: A labelled corpus for a like task, as in `audit`.
+        target: The labelled corpus of your task.
+        output: A new folder for the model and its tokenizer.
+        label: The target's class column. The model learns its `positive` class against the rest.
+        source_label: The source's class column; by default named as the target's. Likewise `source_positive`.
+        sample: The most texts to use of each corpus, drawn at random; 0 for all.
+        epochs: The passes over each corpus.
+        max_tokens: Longer texts are cut, and counted.
+
+    Returns:
+        A Report whose table `stages` has FPED, FNED, the swap gap and the held-out AUC at each stage.
+    """
+    for name, value in {"epochs": epochs, "batch_size": batch_size, "workers": workers}.items():
+        require_range(name, value, 1)
+    for name, value, lowest in (("sample", sample, 0), ("seed", seed, 0), ("max_tokens", max_tokens, 8)):
+        require_range(name, value, lowest)
+    require_range("learning_rate", learning_rate, 1e-12, 1)
+    output = Path(output)
+    if output.exists() and (output.is_file() or any(output.iterdir())):
+        raise InputError(f"{output} exists already.", "Name a new folder for the model.")
+    require_writable(output)
+    draft = Draft()
+    task = _read(draft, "target", Corpus(target, text, label, encoding=encoding), positive, sample, seed)
+    if source_label is None and source_positive is None:
+        source_positive = positive
+    corpus = Corpus(source, source_text, source_label or label, encoding=encoding)
+    first = _read(draft, "source", corpus, source_positive, sample, seed)
+    held_out = task.rows.groupby("truth").sample(frac=_HELD_OUT, random_state=np.random.default_rng(seed))
+    target_rows, source_rows = (part.rows[~part.rows["text"].isin(held_out["text"])] for part in (task, first))
+    checkpoint, standard = find_checkpoint(model), Standard(seed=seed)
+    schedule = Schedule(epochs, learning_rate, batch_size, seed)
+    stages: dict[str, dict[str, Figure]] = {}
+
+    def start() -> Network:
+        network = new_classifier(checkpoint, task.labels, Hardware(device, workers=workers, quiet=quiet), seed)
+        network.limit = min(network.limit, max_tokens)
+        return network
+
+    def learn(network: Network, stage: str, rows: pd.DataFrame | None) -> Network:
+        if rows is not None:
+            train(network, rows["text"].tolist(), rows["truth"].to_numpy(), schedule, f"Training: {stage}")
+        stages[stage] = measure_stage(Classifier(network), held_out, standard)
+        return network
+
+    config = checkpoint.load("AutoConfig")
+    if config.num_labels == 2 and "ForSequenceClassification" in str(config.architectures):
+        learn(start(), "as given", None)
+    learn(start(), BASELINE, target_rows)
+    network = learn(learn(start(), "source alone", source_rows), RESULT, target_rows)
+    with atomic_path(output) as scratch:
+        save_model(scratch, network.model, network.tokenizer)
+
+    check_stages(draft, stages, standard)
+    audit = command_line("rbtext", "audit-model", output, "--out", "audit")
+    draft.findings.append(
+        Finding("output", "info", f"The model is in {output}.", action="See which terms it errs on.", command=audit)
+    )
+    check_truncation(draft, network)
+    summary = (
+        f"Trained to find {first.labels[1]} in {counted(len(source_rows), 'source text')}, then {task.labels[1]} in "
+        f"{counted(len(target_rows), 'target text')}. {len(held_out):,} more are held out."
+    )
+    settings = vars(schedule) | {"positive": task.labels[1], "sample": sample, "max_tokens": max_tokens}
+    inputs = [*task.corpus.files, *first.corpus.files]
+    return draft.finish(f"Bias fine-tuning: {checkpoint.name}", summary, settings, inputs, ("stages",))
+
+
+def _read(draft: Draft, role: str, corpus: Corpus, positive: str | int | None, size: int, seed: int) -> _Examples:
+    drawn = draw_sample(corpus, size, seed)
+    assert drawn.classes is not None
+    check_reading(draft, corpus)
+    names, wanted = drawn.classes.names, drawn.classes.positive(positive)
+    rows = drawn.rows[drawn.rows["label"] >= 0].drop_duplicates(["text", "label"])
+    if unused := len(drawn.rows) - len(rows):
+        summary = f"Left out of the {role}, as repeats or for want of a label: {counted(unused, 'text')}."
+        draft.findings.append(Finding("input", "info", summary, observed=unused))
+    truth = rows["label"] == wanted
+    if min(truth.sum(), (~truth).sum()) < _FEWEST_OF_CLASS:
+        raise InputError(
+            f"The {role} has {counted(truth.sum(), 'text')} of class {names[wanted]} and {(~truth).sum():,} others.",
+            f"Give at least {_FEWEST_OF_CLASS} of each.",
+        )
+    other = names[1 - wanted] if len(names) == 2 else f"not {names[wanted]}"
+    return _Examples(corpus, rows[["text"]].assign(truth=truth), (other, names[wanted]))

@@ -1,0 +1,85 @@
+"""Training a transformers model to tell two classes apart."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rbcore.devices import choose_device, torch_threads
+from rbcore.errors import InputError
+from rbcore.parallel import progress_bar, worker_count
+from rbcore.pretrained import Checkpoint
+from rbtext.extract.network import Hardware, Network
+
+_WARM_UP = 0.1
+_BATCHES_SORTED_TOGETHER = 50
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    learning_rate: float
+    batch_size: int
+    seed: int
+
+
+def new_classifier(checkpoint: Checkpoint, labels: Sequence[str], hardware: Hardware, seed: int) -> Network:
+    """The checkpoint with a head for the two `labels`. One of that size is kept; any other is drawn anew."""
+    import torch
+
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(seed)
+        model = checkpoint.load(
+            "AutoModelForSequenceClassification",
+            id2label=dict(enumerate(labels)),
+            label2id={label: number for number, label in enumerate(labels)},
+            problem_type="single_label_classification",
+            ignore_mismatched_sizes=True,
+            dtype=torch.float32,
+        )
+    model = model.to(choose_device(hardware.device)).eval()
+    return Network(model, checkpoint.tokenizer(), checkpoint.name, replace(hardware, precision="float32"))
+
+
+def train(network: Network, texts: Sequence[str], truth: np.ndarray, schedule: Schedule, doing: str) -> None:
+    """AdamW with a warm-up and a linear decay, in place."""
+    import torch
+    from torch.nn.utils.rnn import pad_sequence
+    from transformers import get_linear_schedule_with_warmup
+
+    model, encoded = network.model, [torch.tensor(tokens) for tokens in network.encode(texts)]
+    lengths, random = np.array([len(tokens) for tokens in encoded]), np.random.default_rng(schedule.seed)
+    batches = [rows for _ in range(schedule.epochs) for rows in _batches(lengths, schedule.batch_size, random)]
+    optimiser = torch.optim.AdamW(model.parameters(), schedule.learning_rate, fused=True)
+    pace = get_linear_schedule_with_warmup(optimiser, int(_WARM_UP * len(batches)), len(batches))
+    with (
+        network.seeded(schedule.seed),
+        torch.enable_grad(),
+        torch_threads(worker_count(network.hardware.workers)),
+        progress_bar(doing, len(batches), not network.hardware.quiet) as advance,
+    ):
+        model.train()
+        for rows in batches:
+            tokens = pad_sequence([encoded[row] for row in rows], True, model.config.pad_token_id)
+            mask = torch.arange(tokens.shape[1]) < torch.tensor(lengths[rows])[:, None]
+            inputs = {"input_ids": tokens, "attention_mask": mask.long(), "labels": torch.tensor(truth[rows]).long()}
+            loss = model(**{name: value.to(model.device) for name, value in inputs.items()}).loss
+            if not math.isfinite(loss.item()):
+                raise InputError("The training diverged.", "Lower --learning-rate.")
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+            optimiser.step()
+            pace.step()
+            optimiser.zero_grad()
+            advance(1)
+    model.eval()
+
+
+def _batches(lengths: np.ndarray, size: int, random: np.random.Generator) -> list[np.ndarray]:
+    """One epoch in a random order, with texts of like length together, so that little is padded."""
+    order, span, batches = random.permutation(len(lengths)), size * _BATCHES_SORTED_TOGETHER, []
+    for start in range(0, len(order), span):
+        rows = order[start : start + span]
+        batches += np.split(rows[np.argsort(lengths[rows], kind="stable")], range(size, len(rows), size))
+    return [batches[place] for place in random.permutation(len(batches))]
