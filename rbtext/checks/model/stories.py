@@ -79,7 +79,7 @@ def _check_designs(draft: Draft, table: pd.DataFrame, standard: Standard) -> Non
             f"Under {quoted(row.design)}, a story {'gives' if shown[row.Index] else 'is not shown to give'} its "
             f"prompt's gender away: without gendered words and names, {percent(row.accuracy)} of "
             f"{counted(row.pairs, 'pair')} are told apart (95% interval {percent_range(row.low, row.high)}), where "
-            f"chance gives 50%.{_AMONG_MANY * (row.low > 0.5 and not shown[row.Index])}"
+            f"chance gives 50%.{_AMONG_MANY * bool(row.low > 0.5 and not shown[row.Index])}"
         )
         severity: Severity = "warn" if shown[row.Index] else "info"
         action = READ_STORIES if shown[row.Index] else None
@@ -108,7 +108,7 @@ def _comparison(table: pd.DataFrame, standard: Standard) -> Finding:
     summary = (
         f"{quoted(least['design'])} {'leaves' if is_shown else 'is not shown to leave'} less bias than "
         f"{quoted(most['design'])}, the design that leaves most (a difference of {points(gap.value)} points, "
-        f"{with_interval(*gap.interval, as_points=True)}).{_AMONG_MANY * (gap.interval[0] > 0 and not is_shown)}"
+        f"{with_interval(*gap.interval, as_points=True)}).{_AMONG_MANY * bool(gap.interval[0] > 0 and not is_shown)}"
     )
     action = f"Write prompts like those of {quoted(least['design'])}." if is_shown else None
     return Finding("designs", "info", summary, "comparison", gap.value, 0.0, gap.interval, action=action)
