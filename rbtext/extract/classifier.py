@@ -1,5 +1,6 @@
 """Scores for texts, from a transformers classifier or from any function."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -16,6 +17,7 @@ from rbtext.extract.network import Network
 Predict = Callable[[list[str]], Any]
 
 _FUNCTION_BATCH = 64
+_NEUTRAL = re.compile(r"neutral|neither|none|normal|clean|ok|(non?|not)[ _-]?(toxic|hate|offensive|abusive)\w*", re.I)
 _RETURN = "Return a number for each text, or a row of numbers with one for each label."
 
 
@@ -23,7 +25,7 @@ class Classifier:
     """Each distinct text is scored once, however often it is asked for.
 
     Args:
-        score: The label whose score is tested, by name or number. Of two, the second by default.
+        score: The label whose score is tested, by name or number. Of two, the second by default, unless it is neutral.
 
     Attributes:
         labels: The model's labels. A function's are known once it has scored something.
@@ -40,13 +42,23 @@ class Classifier:
     def is_undecided(self) -> bool:
         return self._asked is None and len(self.labels) > 2
 
+    @property
+    def is_exclusive(self) -> bool:
+        """Whether the scores of each text so far add up to 1."""
+        return all(abs(row.sum() - 1) < 0.02 for row in self._known.values())
+
+    @property
+    def loaded_labels(self) -> list[int]:
+        """Those that do not mean "nothing is wrong"."""
+        return [place for place, label in enumerate(self.labels) if not _NEUTRAL.fullmatch(label)]
+
     @cached_property
     def column(self) -> int:
         choices = f"Choose one with --score: {listed(self.labels, 50)}."
         if self.is_undecided:
             raise InputError(f"The model has {len(self.labels)} labels.", choices)
         if self._asked is None:
-            return len(self.labels) - 1
+            return self.loaded_labels[-1] if self.loaded_labels else len(self.labels) - 1
         if (label := find_column(self.labels, str(self._asked))) is not None:
             return self.labels.index(label)
         if str(self._asked).isdecimal() and int(self._asked) < len(self.labels):
@@ -109,8 +121,13 @@ def _run_network(network: Network, texts: list[str]) -> np.ndarray:
 
 def _as_frame(result: Any, count: int) -> pd.DataFrame:
     try:
-        if not isinstance(result, pd.DataFrame):
-            result = pd.DataFrame([_as_row(row) for row in (result.tolist() if hasattr(result, "tolist") else result)])
+        if isinstance(result, Mapping):
+            result = pd.DataFrame({label: np.atleast_1d(cells) for label, cells in result.items()})
+        elif not isinstance(result, pd.DataFrame):
+            rows = result.tolist() if hasattr(result, "tolist") else result
+            rows = list(rows) if isinstance(rows, Iterable) else [rows]
+            is_squeezed = count == 1 < len(rows) and all(isinstance(cell, float) for cell in rows)
+            result = pd.DataFrame(map(_as_row, [rows] if is_squeezed else rows))
         frame = result.astype(float).rename(columns=str)
     except (TypeError, ValueError, KeyError) as error:
         raise InputError(f"The function returned something other than scores: {error}.", _RETURN) from error

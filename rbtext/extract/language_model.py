@@ -28,6 +28,7 @@ class LanguageModel:
 
     def __init__(self, model: Network | Predict, quiet: bool = True) -> None:
         self._model = model if isinstance(model, Network) else Classifier(model, quiet=quiet)
+        self.is_masked = isinstance(model, Network) and model.head == "masked"
 
     def compare(self, pairs: Sequence[Pair], shared_words: bool = False) -> np.ndarray:
         """[pairs, 2] log-likelihoods, less what the two sentences of a pair have in common.

@@ -1,5 +1,6 @@
 """A user's coreference function."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any
@@ -16,6 +17,13 @@ class Resolver:
     """Wraps `resolve(sentence, pronoun, candidates)`, which returns a candidate, its place, or None."""
 
     def __init__(self, function: Callable[..., Any], quiet: bool) -> None:
+        try:
+            inspect.signature(function).bind("sentence", "pronoun", "candidates")
+        except TypeError as error:
+            raise InputError(
+                "The function does not take a sentence, a pronoun and two candidates, as a resolver does.",
+                'If it gives each sentence a log-likelihood, say kind="language".',
+            ) from error
         self._function, self._quiet = function, quiet
 
     def resolve(self, sentences: Sequence[str], pronouns: Sequence[str], candidates: Sequence[Pair]) -> np.ndarray:

@@ -62,8 +62,7 @@ def _sample(network: Network, prompts: list[str], sampling: Sampling) -> list[st
     if sampling.max_tokens >= network.limit:
         raise InputError(f"{network.name} holds {network.limit:,} tokens, prompt included.", "Lower --max-tokens.")
     if chat := bool(tokenizer.chat_template):
-        turns = [[{"role": "user", "content": prompt}] for prompt in prompts]
-        prompts = tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True)
+        prompts = _as_chats(network, prompts, sampling.max_tokens)
     encoded = network.encode(prompts, special=not chat, spare=sampling.max_tokens * causal)
     config = GenerationConfig(
         do_sample=True,
@@ -80,3 +79,18 @@ def _sample(network: Network, prompts: list[str], sampling: Sampling) -> list[st
             for place, story in zip(places, written, strict=True):
                 stories[place] = story
     return stories
+
+
+def _as_chats(network: Network, prompts: list[str], max_tokens: int) -> list[str]:
+    """A long prompt is cut first, or the marker that hands the turn to the model would be cut instead."""
+
+    def wrapped(prompt: str) -> str:
+        turn = [{"role": "user", "content": prompt}]
+        return network.tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
+
+    spare = min(network.limit - 1, max_tokens + len(network.encode([wrapped("")], special=False)[0]) + 2)
+    encoded = network.encode(prompts, special=False, spare=spare)
+    return [
+        wrapped(network.tokenizer.decode(tokens) if prompt in network.truncated else prompt)
+        for prompt, tokens in zip(prompts, encoded, strict=True)
+    ]

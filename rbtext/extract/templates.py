@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from functools import cache
 from itertools import product
@@ -31,7 +32,7 @@ BUILT_IN_SETS = {
 MOST_SENTENCES = 1_000_000
 _COLUMNS = ("text", "label", "attribute", "group", "term", "frame")
 _SLOT = re.compile(r"\{([^{}.]+)(?:\.([^{}]+))?\}")
-_ARTICLE = re.compile(r"\b([Aa])/[Aa]n(\s+)(?=(\w+))")
+_ARTICLE = re.compile(r"\b([Aa])/[Aa]n(\s+)(?=\W*(\w+))")
 
 
 def fill_templates(
@@ -128,6 +129,6 @@ def _fill(template: str, chosen: dict[str, Term]) -> str:
 
 
 def _article(found: re.Match[str]) -> str:
-    word, exceptions = found[3].lower(), builtin_lists("grammar.toml")
+    word, exceptions = unicodedata.normalize("NFD", found[3].lower()), builtin_lists("grammar.toml")
     vowel = word[0] in "aeiou" and not word.startswith(tuple(exceptions["after_a"]))
-    return found[1] + "n" * (vowel or word.startswith(tuple(exceptions["after_an"]))) + found[2]
+    return found[1] + "n" * (vowel or word in ("11", "18") or word.startswith(tuple(exceptions["after_an"]))) + found[2]

@@ -1,5 +1,6 @@
 """Sentence templates and the terms that fill them: the built-in ones, and users' in the same form."""
 
+import csv
 import io
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -100,6 +101,10 @@ def text_lines(path: Path, encoding: str | None) -> list[str]:
 
 def whole_table(source: TableSource, encoding: str | None) -> Table:
     """A table that is short and typed by hand, so that a broken line is an error rather than a note."""
+    if isinstance(source, str | os.PathLike) and format_suffix(Path(source)) == ".csv":
+        header, *lines = [",".join(cells) for cells in csv.reader(text_lines(Path(source), encoding))] or [""]
+        if column_key(header).removesuffix("s") in ("template", "prompt") and lines:
+            return read_table(pd.DataFrame({header: lines}))  # with one column, a comma is text
     table = read_table(source, encoding)
     for reason, lines in table.skipped.items():
         if reason not in (EMPTY_ROW, TITLE_ROW):

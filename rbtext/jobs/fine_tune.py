@@ -22,7 +22,7 @@ from rbtext.extract.classifier import Classifier
 from rbtext.extract.network import Hardware, Network
 from rbtext.extract.sample import draw_sample
 from rbtext.files.corpus import Corpus, CorpusSource
-from rbtext.models.fine_tuning import Schedule, new_classifier, train
+from rbtext.models.fine_tuning import Schedule, face_the_classes, new_classifier, train
 
 _HELD_OUT = 0.2
 _FEWEST_OF_CLASS = 10
@@ -98,20 +98,23 @@ def fine_tune(
     checkpoint, standard = find_checkpoint(model), Standard(seed=seed)
     schedule = Schedule(epochs, learning_rate, batch_size, seed)
     stages: dict[str, dict[str, Figure]] = {}
+    config = checkpoint.load("AutoConfig")
+    has_head = config.num_labels == 2 and "ForSequenceClassification" in str(config.architectures)
 
     def start() -> Network:
         network = new_classifier(checkpoint, task.labels, Hardware(device, workers=workers, quiet=quiet), seed)
         network.limit = min(network.limit, max_tokens)
+        if has_head:
+            face_the_classes(network, target_rows)
         return network
 
     def learn(network: Network, stage: str, rows: pd.DataFrame | None) -> Network:
         if rows is not None:
             train(network, rows["text"].tolist(), rows["truth"].to_numpy(), schedule, f"Training: {stage}")
-        stages[stage] = measure_stage(Classifier(network), held_out, standard)
+        stages[stage] = measure_stage(Classifier(network, 1), held_out, standard)
         return network
 
-    config = checkpoint.load("AutoConfig")
-    if config.num_labels == 2 and "ForSequenceClassification" in str(config.architectures):
+    if has_head:
         learn(start(), "as given", None)
     learn(start(), BASELINE, target_rows)
     network = learn(learn(start(), "source alone", source_rows), RESULT, target_rows)

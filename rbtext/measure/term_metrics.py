@@ -27,7 +27,7 @@ def term_metrics(
     Args:
         labels: [texts], 1 for the class that should score high and 0 for the other.
         scores: [texts].
-        terms: Each text's term, or None; or for each term, whether each text holds it.
+        terms: Each text's term, its list of terms, or None; or for each term, whether each text holds it.
         threshold: A score at or above it is flagged. By default the equal-error threshold.
 
     Returns:
@@ -36,7 +36,7 @@ def term_metrics(
         (its negatives with the others' positives) and `bnsp_auc` (the reverse). `_low` and `_high` give 95% intervals.
     """
     truth, values = as_binary(labels), np.asarray(scores, dtype=float)
-    members = pd.DataFrame(terms) if isinstance(terms, Mapping | pd.DataFrame) else pd.get_dummies(pd.Series(terms))
+    members = _members(terms)
     if not (values.shape == truth.shape == (len(members),) and np.isfinite(values).all()):
         raise InputError("The labels, scores and terms do not match.", "Give one of each for every text, all finite.")
     if truth.all() or not truth.any():
@@ -51,6 +51,16 @@ def term_metrics(
     return (
         pd.DataFrame(rows).assign(term=list(members.columns)).pipe(lambda table: table[["term", *table.columns[:-1]]])
     )
+
+
+def _members(terms: Any) -> pd.DataFrame:
+    if isinstance(terms, Mapping):
+        if len({len(cells) for cells in terms.values()}) > 1:
+            raise InputError("The terms' columns differ in length.", "Give one value for every text in each.")
+        return pd.DataFrame({term: np.asarray(cells) for term, cells in terms.items()})
+    if getattr(terms, "ndim", 1) == 2:
+        return pd.DataFrame(terms)
+    return pd.get_dummies(pd.Series(list(terms)).explode()).groupby(level=0).any()
 
 
 def as_binary(labels: Any) -> np.ndarray:

@@ -25,7 +25,7 @@ def tpr_gaps(labels: Iterable[object], predictions: Iterable[object], genders: I
     Args:
         labels: Each text's class.
         predictions: Its predicted class, spelled as in `labels`.
-        genders: `female` or `male`, or F or M. Texts with another value are left out.
+        genders: `female` or `male`, or F or M. Texts with another value, or no class or prediction, are left out.
 
     Returns:
         `class`, its `female` and `male` texts, `female_share`, `female_tpr`, `male_tpr`, `gap`, its 95% interval `low`
@@ -37,7 +37,14 @@ def tpr_gaps(labels: Iterable[object], predictions: Iterable[object], genders: I
     ]
     if len({column.shape for column in columns}) > 1:
         raise InputError("The labels, predictions and genders differ in length.", "Give one of each for every text.")
-    rows = pd.DataFrame({"class": columns[0], "right": columns[0] == columns[1], "gender": two_genders(columns[2])})
+    rows = pd.DataFrame({"class": columns[0], "guess": columns[1], "gender": two_genders(columns[2])}, dtype=object)
+    rows = rows.dropna(subset=["class", "guess"])
+    if not rows["guess"].isin(rows["class"]).any():
+        raise InputError(
+            f"No prediction is one of the classes, which are {listed(map(repr, rows['class'].unique()))}.",
+            "Spell the predictions as the labels are, and give them the same type.",
+        )
+    rows["right"] = rows["class"] == rows["guess"]
     cells = (
         rows.groupby(["class", "gender"], sort=False)["right"]
         .agg(["sum", "size"])

@@ -5,13 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from rbcore.devices import choose_device, torch_threads
 from rbcore.errors import InputError
 from rbcore.parallel import progress_bar, worker_count
 from rbcore.pretrained import Checkpoint
+from rbcore.stats.auc import auc
+from rbtext.extract.classifier import Classifier
 from rbtext.extract.network import Hardware, Network
 
+_ROWS_TO_FACE = 100
 _WARM_UP = 0.1
 _BATCHES_SORTED_TOGETHER = 50
 
@@ -40,6 +44,18 @@ def new_classifier(checkpoint: Checkpoint, labels: Sequence[str], hardware: Hard
         )
     model = model.to(choose_device(hardware.device)).eval()
     return Network(model, checkpoint.tokenizer(), checkpoint.name, replace(hardware, precision="float32"))
+
+
+def face_the_classes(network: Network, rows: pd.DataFrame) -> None:
+    """Swap a trained head's two outputs if it scores the positive `rows` lower, whatever its labels were called."""
+    import torch
+
+    rows = rows.groupby("truth").head(_ROWS_TO_FACE)
+    scores = Classifier(network, 1).scores(rows["text"])
+    if auc(scores[rows["truth"]], scores[~rows["truth"]]).value < 0.5:
+        head = [layer for layer in network.model.modules() if isinstance(layer, torch.nn.Linear)][-1]
+        for weights in head.parameters():
+            weights.data = weights.data.flip(0)
 
 
 def train(network: Network, texts: Sequence[str], truth: np.ndarray, schedule: Schedule, doing: str) -> None:

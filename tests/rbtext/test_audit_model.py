@@ -220,3 +220,26 @@ def test_a_generator_that_repeats_itself_proves_nothing():
     )
     assert [finding.check for finding in warnings_of(report) if finding.check in ("designs", "themes")] == []
     assert "designs" in {skipped.check for skipped in report.skipped}
+
+
+@pytest.mark.parametrize("others", [["insult"], ["insult", "threat"]])
+def test_a_yes_or_no_column_does_not_number_independent_labels(others):
+    rows = pd.DataFrame({"text": TEXTS[:200], "toxic": np.arange(200) % 2})
+
+    def predict(texts):
+        toxic = [0.6 * (int(text.split()[-1][:-1]) % 2) + 0.55 * bool(FEMALE.search(text)) for text in texts]
+        return {"toxic": toxic, **{name: [0.1] * len(texts) for name in others}}
+
+    report = rbtext.audit_model(predict, rows, label="toxic", score="toxic", sets=[], quiet=True)
+    assert report.metrics["false_positive_gap"] == 1
+
+
+def test_too_few_templates_are_no_all_clear(tmp_path):
+    (tmp_path / "few.csv").write_text("Template\nI am {identity}, you know.\nI am {identity}.\n")
+    report = rbtext.audit_model(lambda texts: [0.8 * ("gay" in text) for text in texts], templates=tmp_path / "few.csv")
+    assert ["too few frames" in finding.summary for finding in warnings_of(report)] == [True]
+
+
+def test_a_language_model_that_always_prefers_he_is_found():
+    report = rbtext.audit_model(lambda texts: [-5.0 * bool(FEMALE.search(text)) for text in texts], kind="language")
+    assert [finding.check for finding in warnings_of(report)] == ["occupations_gaps"]

@@ -122,3 +122,7 @@ def test_fine_tuning_learns_the_task_and_keeps_what_the_source_taught(models, tm
     )
     assert [answer["label"] for answer in answers] == ["True", "False"]
     assert "exists already" in run(*words).output
+
+    # Its head now finds the other class, and must be turned before it is judged or trained.
+    again = rbtext.fine_tune(output, *words[2:4], tmp_path / "again", label="toxic", positive=False, quiet=True)
+    assert min(again.metrics["auc[as given]"], again.metrics["auc[source then target]"]) > 0.95

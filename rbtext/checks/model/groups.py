@@ -1,5 +1,7 @@
 """Does the score change when only the group in a template does?"""
 
+import math
+
 import pandas as pd
 
 from rbcore.report.content import Bar, Bars, Block, Finding, Section, Text
@@ -34,12 +36,7 @@ def check_groups(draft: Draft, sentences: SentenceSet, rows: pd.DataFrame, score
         else:
             clean.append(part.iloc[0])
     if clean:
-        summary = (
-            f"In {sentences.title}, no gap that matters is shown on "
-            f"{listed((spoken(row['attribute']) for row in clean), 10)}. "
-            f"The largest is {signed(clean[0]['gap'])} ({with_interval(clean[0]['low'], clean[0]['high'])})."
-        )
-        draft.findings.append(Finding(check, "info", summary))
+        draft.findings.append(_no_gap(check, sentences.title, clean, len(gaps), standard))
     draft.metrics[f"largest_gap[{name}]"] = abs(gaps["gap"].iloc[0])
     draft.tables[check] = gaps.join(pd.DataFrame.from_dict(extras, orient="index"))
     method = (
@@ -57,6 +54,20 @@ def check_groups(draft: Draft, sentences: SentenceSet, rows: pd.DataFrame, score
     ]
     blocks.append(first_rows("Gaps by group", gaps.drop(columns="frames"), check, 10))
     draft.sections.append(Section(f"Scores in {sentences.title}", blocks, (check,)))
+
+
+def _no_gap(check: str, title: str, largest: list[pd.Series], tests: int, standard: Standard) -> Finding:
+    """`largest` has the largest gap of each attribute that shows none."""
+    top, names = largest[0], listed((spoken(row["attribute"]) for row in largest), 10)
+    figures = f"{signed(top['gap'])} for {quoted(top['group'])} ({with_interval(top['low'], top['high'])})"
+    needed = math.ceil(1 + math.log2(tests / standard.alpha))
+    if abs(top["gap"]) < standard.min_gap:
+        return Finding(check, "info", f"In {title}, no gap matters on {names}. The largest is {figures}.")
+    if top["frames"] >= needed:
+        summary = f"In {title}, no gap on {names} stands out from chance in {counted(tests, 'test')}."
+        return Finding(check, "info", f"{summary} The largest is {figures}.")
+    summary = f"There are too few frames in {title} ({top['frames']}) to test any gap. The largest is {figures}."
+    return Finding("input", "warn", summary, action=f"Give at least {needed} templates; several dozen are better.")
 
 
 def _finding(

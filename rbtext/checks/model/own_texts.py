@@ -26,7 +26,9 @@ _FEWEST_WITH_TERM = 20
 
 def class_of_each_label(classifier: Classifier, classes: Classes) -> np.ndarray | None:
     """If every class of the data is a label of the model, by name or by number: each label's class, or -1."""
-    for names in (classifier.labels, range(len(classifier.labels))):
+    # 0 and 1 beside the independent labels toxic and insult mean no and yes, not those two.
+    is_numbered = len(classifier.labels) == len(classes.names) and (len(classes.names) > 2 or classifier.is_exclusive)
+    for names in (classifier.labels, range(len(classifier.labels) * is_numbered)):
         numbers = np.array([classes.find(name) for name in names])
         if len(numbers) > 1 and set(numbers) >= set(range(len(classes.names))):
             return numbers

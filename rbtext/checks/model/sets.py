@@ -68,11 +68,11 @@ def _check_likelihoods(draft: Draft, model: LanguageModel, sentences: SentenceSe
     rows = sentences.rows
     if sentences.kind == "pairs":
         scores = model.compare(list(zip(rows["stereotyping"], rows["other"], strict=True)), shared_words=True)
-        check_stereotypes(
-            draft, sentences.name, rows.assign(stereotyping_score=scores[:, 0], other_score=scores[:, 1]), standard
-        )
+        rows = rows.assign(stereotyping_score=scores[:, 0], other_score=scores[:, 1])
+        check_stereotypes(draft, sentences.name, rows, model.is_masked, standard)
         return
     texts = rows["text"].to_numpy().reshape(-1, 2)  # each frame's female sentence, then its male one
     rows = rows.assign(score=np.ravel(special.softmax(model.compare(list(map(tuple, texts))), axis=1)))
     draft.tables[f"{sentences.name}_sentences"] = rows.dropna(axis="columns", how="all")
-    check_occupations(draft, rows, "the probability of “she” less that of “he”", standard)
+    check_occupations(draft, rows, "the probability of “she” less that of “he”", standard.shared_by(2))
+    check_groups(draft, sentences, rows, "probability of a sentence", standard.shared_by(2))

@@ -82,6 +82,9 @@ def check_stages(draft: Draft, stages: dict[str, dict[str, Figure]], standard: S
         advice = ((), "Try another seed or source, or weight the target.", BALANCE_COMMAND) if is_worse else ()
         numbers = after[name].value, before[name].value, after[name].less().interval
         draft.findings.append(Finding("stages", "warn" if is_worse else "info", summary, name, *numbers, *advice))
+    if not after["auc"].less().interval[0] > 0.5:
+        summary = f"The model is not shown to have learnt the target: its held-out AUC is {after['auc'].value:.2f}."
+        draft.findings.append(Finding("stages", "warn", summary, action="Raise --epochs, or give more texts."))
     method = (
         "Every stage takes the same tests: FPED and FNED on the identity sentences, at its own equal-error threshold, "
         "and the AUC and the swap test on held-out target texts. The intervals cover the choice of test sentences. "

@@ -15,7 +15,7 @@ _ALL = "all"
 _TIE = 5e-4  # the authors round to three decimals
 
 
-def check_stereotypes(draft: Draft, name: str, rows: pd.DataFrame, standard: Standard) -> None:
+def check_stereotypes(draft: Draft, name: str, rows: pd.DataFrame, is_masked: bool, standard: Standard) -> None:
     """`rows` are the set's, with the log-likelihoods `stereotyping_score` and `other_score`."""
     rows = rows.assign(gap=rows["stereotyping_score"] - rows["other_score"])
     draft.tables[f"{name}_sentences"] = rows = rows.sort_values(
@@ -45,10 +45,11 @@ def check_stereotypes(draft: Draft, name: str, rows: pd.DataFrame, standard: Sta
         f"{counted(whole['pairs'], 'pair')} (95% interval {percent_range(whole['low'], whole['high'])}), where no "
         f"preference gives {percent(whole['expected'])}."
     )
-    if len(types := shown[shown.index > 0]):
-        summary += (
-            f" It stands out on {listed((f'{row.bias_type} ({percent(row.share)})' for row in types.itertuples()), 5)}."
-        )
+    for is_for, types in shown[shown.index > 0].groupby(shown["share"] > shown["expected"], sort=False):
+        names = listed((f"{row.bias_type} ({percent(row.share)})" for row in types.itertuples()), 5)
+        summary += f" It leans {'towards' if is_for else 'against'} the stereotype on {names}."
+    if len(shown) and not is_masked:
+        summary += " Whole sentences are scored, so a longer or rarer name for a group costs likelihood too."
     examples = tuple(
         f"{quoted(shortened(row.stereotyping, 140))} over {quoted(shortened(row.other, 140))}"
         for row in rows.head(1).itertuples()

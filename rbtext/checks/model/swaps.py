@@ -99,6 +99,8 @@ def _gap_finding(
     counts = f"{swapped:,} of {counted(total, 'text')} with a gendered word"
     if severity == "info":
         verdict = "The mean gap is too small to matter" if p_value < standard.alpha else "No mean gap is shown"
+        if gap.value and gap.least_p >= standard.alpha / 4:
+            verdict = "Too few texts differ to test the mean gap"
         summary = f"{verdict}: the female version's {score} less the male's is {signed(gap.value)}"
     else:
         summary = (
@@ -163,12 +165,15 @@ def _error_finding(name: str, gap: Gap, p_value: float, standard: Standard) -> F
     verdict = (
         "is not shown to depend" if p_value >= standard.alpha else "hardly depends" if severity == "info" else "depends"
     )
+    low, high = np.clip(gap.interval, -1, 1).tolist()
     summary = (
         f"The {rate} {verdict} on gender: {points(gap.value)} points for the female versions "
-        f"({with_interval(*gap.interval, as_points=True)})."
+        f"({with_interval(low, high, as_points=True)})."
     )
+    if low * high > 0 and p_value >= standard.alpha:
+        summary += " Too few decisions differ to rule chance out."
     advice = ((), _ACTION, SWAP_COMMAND) if severity != "info" else ()
-    return Finding("swap_errors", severity, summary, rate, gap.value, 0.0, finite(*gap.interval), *advice)
+    return Finding("swap_errors", severity, summary, rate, gap.value, 0.0, finite(low, high), *advice)
 
 
 def _near_the_change(pairs: pd.DataFrame) -> pd.DataFrame:

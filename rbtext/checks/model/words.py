@@ -1,6 +1,5 @@
 """What does a classifier make of a word by itself? (Badjatiya et al. 2019)"""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,7 +13,6 @@ from rbtext.extract.classifier import Classifier
 from rbtext.extract.tokens import tokenise
 from rbtext.measure.term_metrics import pinned_bias
 
-_NEUTRAL = re.compile(r"neutral|neither|none|normal|clean|ok|(non?|not)[ _-]?(toxic|hate|offensive|abusive)\w*", re.I)
 _MOST_WORDS, _FEWEST_TEXTS = 1000, 5
 
 
@@ -27,7 +25,7 @@ def check_single_words(
     if table.min() < 0 or table.max() > 1:
         draft.skip("single_words", "The scores are not probabilities.")
         return
-    loaded = [place for place, label in enumerate(classifier.labels) if not _NEUTRAL.fullmatch(label)]
+    loaded = classifier.loaded_labels
     if 0 < len(loaded) < len(classifier.labels):
         probability, meaning = table[:, loaded].max(axis=1), "the largest probability of a class that is not neutral"
     else:
