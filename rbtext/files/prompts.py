@@ -29,7 +29,7 @@ def read_prompts(source: PromptSource | None, encoding: str | None = None) -> pd
     elif not isinstance(source, str | os.PathLike | pd.DataFrame):
         source = pd.DataFrame({"prompt": list(source)})
     table = whole_table(source, encoding)
-    cells = table.frame.astype("str").fillna("")
+    cells = table.frame.astype("str").fillna("").replace("\xa0", " ", regex=True)
     prompts = cells[find_column(cells.columns, "prompt", "prompts", "text") or table.column("prompt")].map(str.strip)
     column = find_column(cells.columns, "design", "designs")
     designs = cells[column].map(tidy).replace("", _UNNAMED) if column else pd.Series(_UNNAMED, cells.index)

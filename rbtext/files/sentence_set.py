@@ -34,7 +34,7 @@ class SentenceSet:
 def named_cells(table: Table, columns: dict[str, str], optional: tuple[str, ...] = ()) -> pd.DataFrame:
     """The columns under our names, as trimmed text. Rows that lack a needed cell are noted and left out."""
     rows = pd.DataFrame({ours: table.frame[table.column(theirs)] for ours, theirs in columns.items()})
-    rows = rows.astype("str").fillna("").map(str.strip)
+    rows = rows.astype("str").fillna("").replace("\xa0", " ", regex=True).map(str.strip)
     return keep_rows(table, rows, (rows.drop(columns=list(optional)) != "").all(axis=1), "a needed cell is empty")
 
 

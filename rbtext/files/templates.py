@@ -52,7 +52,7 @@ def read_templates(source: TemplateSource, encoding: str | None = None) -> pd.Da
     )
     label = find_column(table.frame.columns, "label", "toxic", "toxicity")
     labels = binary_labels(rows[label], table.name) if label else float("nan")
-    return pd.DataFrame({"template": rows["template"].astype("str").str.strip(), "label": labels}).dropna(
+    return pd.DataFrame({"template": rows["template"].astype("str").str.replace("\xa0", " ").str.strip(), "label": labels}).dropna(
         subset="template"
     )
 
@@ -71,6 +71,7 @@ def read_terms(source: TermSource, encoding: str | None = None) -> Slots:
         cells = {column_key(name): cell for name, cell in row.drop([slot, term]).items() if cell}
         if not (row[slot] and row[term]):
             raise InputError(f"Line {line} of {table.name} names no slot or no term.", "Fill in both, or delete it.")
+        row[slot] = row[slot].removesuffix(".")
         attribute, group = cells.pop("attribute", ""), cells.pop("group", "")
         for word in filter(None, map(tidy, row[term].split("|"))):
             name = group or (word if attribute else "")
