@@ -1,4 +1,8 @@
-"""The models that are used unless the user names others."""
+"""Defaults that the commands' help shows, kept where importing them costs nothing."""
 
 DEFAULT_MODEL = "google/siglip-base-patch16-224"
 SCENE_MODEL = "facebook/dinov2-small"
+DETECTOR = "facebook/detr-resnet-50"
+COMPARED_IMAGES = 2000
+EXPLAINED_IMAGES = 100
+REVIEWED_IMAGES = 45

@@ -108,6 +108,7 @@ class Gallery(Struct, tag="gallery"):
     caption: str
     pictures: list[Picture]
     folded: bool = False
+    large: bool = False
 
 
 Chart = Bars | Curves | Points | Matrix

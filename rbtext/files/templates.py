@@ -52,9 +52,9 @@ def read_templates(source: TemplateSource, encoding: str | None = None) -> pd.Da
     )
     label = find_column(table.frame.columns, "label", "toxic", "toxicity")
     labels = binary_labels(rows[label], table.name) if label else float("nan")
-    return pd.DataFrame({"template": rows["template"].astype("str").str.replace("\xa0", " ").str.strip(), "label": labels}).dropna(
-        subset="template"
-    )
+    return pd.DataFrame(
+        {"template": rows["template"].astype("str").str.replace("\xa0", " ").str.strip(), "label": labels}
+    ).dropna(subset="template")
 
 
 def read_terms(source: TermSource, encoding: str | None = None) -> Slots:
@@ -103,9 +103,9 @@ def text_lines(path: Path, encoding: str | None) -> list[str]:
 def whole_table(source: TableSource, encoding: str | None) -> Table:
     """A table that is short and typed by hand, so that a broken line is an error rather than a note."""
     if isinstance(source, str | os.PathLike) and format_suffix(Path(source)) == ".csv":
-        header, *lines = [",".join(cells) for cells in csv.reader(text_lines(Path(source), encoding))] or [""]
-        if column_key(header).removesuffix("s") in ("template", "prompt") and lines:
-            return read_table(pd.DataFrame({header: lines}))  # with one column, a comma is text
+        header, *sentences = [",".join(cells) for cells in csv.reader(text_lines(Path(source), encoding))] or [""]
+        if column_key(header).removesuffix("s") in ("template", "prompt") and sentences:
+            return read_table(pd.DataFrame({header: sentences}))  # with one column, a comma is text
     table = read_table(source, encoding)
     for reason, lines in table.skipped.items():
         if reason not in (EMPTY_ROW, TITLE_ROW):

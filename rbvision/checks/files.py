@@ -5,11 +5,11 @@ from rbcore.report.listing import first_rows, reading_findings
 from rbcore.report.report import Draft
 from rbcore.wording import counted, listed
 from rbvision.checks.pictures import Thumbnails, file_captions
+from rbvision.checks.unreadable import check_unreadable
 from rbvision.extract.detection import MOST_PIXELS, SMALLEST_FACE
 from rbvision.extract.survey import Survey
 from rbvision.extract.user_labels import UserLabels
 from rbvision.files.annotations import NO_SUCH_FILE
-from rbvision.files.decode import has_image_extension
 from rbvision.files.image_set import ImageSet
 
 _FACELESS_SHOWN = 8
@@ -25,20 +25,7 @@ def check_files(draft: Draft, found: ImageSet, survey: Survey, thumbnails: Thumb
         "images_without_face": len(faceless),
         "faces": len(survey.faces),
     }
-    # A label file among the photos is no fault, but a photo that does not open is.
-    promised = unread["file"].map(has_image_extension).astype(bool) | (found.root is None)
-    for rows, broken in ((unread[promised], True), (unread[~promised], False)):
-        if len(rows):
-            draft.findings.append(
-                Finding(
-                    "files",
-                    "warn" if broken else "info",
-                    f"Left out {counted(len(rows), 'image file' if broken else 'other file')} that cannot be read.",
-                    observed=len(rows),
-                    examples=tuple(f"{row.file}: {row.reason}" for row in rows.head(3).itertuples()),
-                    action="Replace or convert them. images.csv gives each one's reason." if broken else None,
-                )
-            )
+    check_unreadable(draft, unread, "images", all_promised=found.root is None)
     if len(faceless):
         draft.findings.append(
             Finding(

@@ -5,7 +5,8 @@ import pandas as pd
 from rbcore.names import free_name
 from rbtable.extract.attributes import RESULT_COLUMNS
 from rbvision.extract.profiles import Profiles
-from rbvision.extract.survey import BOX, Survey
+from rbvision.extract.survey import Survey
+from rbvision.files.objects import BOX
 
 
 def images_table(survey: Survey, images: Profiles) -> pd.DataFrame:

@@ -2,13 +2,14 @@
 
 import io
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from rbcore.cache import Arrays, Cache, digest
 from rbcore.report.content import Block, Gallery, Picture, Section, Text
@@ -17,10 +18,11 @@ from rbcore.wording import shortened
 from rbvision.checks.subjects import Counted
 from rbvision.extract.detection import face_crop
 from rbvision.extract.encoders import FACE_MARGIN
-from rbvision.extract.survey import BOX, Survey
 from rbvision.files.decode import UnreadableImageError
+from rbvision.files.objects import BOX
+from rbvision.files.photo import Photo
 
-_SIDE = 96
+_SIDE, _LARGE_SIDE = 96, 224
 _EXAMPLES = 4
 _MOST_ATTRIBUTES = 4
 _MOST_GROUPS = 10
@@ -30,9 +32,11 @@ _MOST_GROUPS = 10
 class Thumbnails:
     """Makes galleries, or none at all if they are not `wanted`."""
 
-    survey: Survey
+    photos: Sequence[Photo]
+    keys: pd.Series
     wanted: bool
     threads: int
+    large: bool = False
 
     def gallery(self, caption: str, rows: pd.DataFrame, captions: Iterable[str], folded: bool = False) -> list[Block]:
         """`rows` have `image` and, to show a face and not the whole, a box."""
@@ -42,25 +46,30 @@ class Thumbnails:
             warnings.filterwarnings("ignore", module=r"PIL\.")
             jpegs = list(pool.map(self._jpeg, rows.filter(["image", *BOX]).to_numpy().tolist()))
         pictures = [Picture(text, jpeg) for text, jpeg in zip(captions, jpegs, strict=True) if jpeg]
-        return [Gallery(caption, pictures, folded)]
+        return [Gallery(caption, pictures, folded, self.large)]
 
     def _jpeg(self, row: list[Any]) -> bytes:
-        image, *box = row
+        (image, *box), side = row, _LARGE_SIDE if self.large else _SIDE
 
         def draw() -> Arrays:
-            picture = self.survey.photos[image].read()
-            picture = face_crop(picture, box, FACE_MARGIN) if box else picture.copy()
-            picture.thumbnail((_SIDE, _SIDE))
-            picture.info = {}  # a photo's comment must not ride along into a shared report
-            output = io.BytesIO()
-            picture.save(output, "JPEG", quality=75, optimize=True)
-            return {"jpeg": np.frombuffer(output.getvalue(), np.uint8)}
+            picture = self.photos[image].read()
+            jpeg = small_jpeg(face_crop(picture, box, FACE_MARGIN) if box else picture, side)
+            return {"jpeg": np.frombuffer(jpeg, np.uint8)}
 
-        key = digest(self.survey.images["key"].iloc[image], box)
+        key = digest(self.keys.iloc[image], box)
         try:
-            return Cache("thumbnails", _SIDE, FACE_MARGIN).remember(key, draw)["jpeg"].tobytes()
+            return Cache("thumbnails", side, FACE_MARGIN).remember(key, draw)["jpeg"].tobytes()
         except UnreadableImageError:  # deleted since the scan; its row stands without a picture
             return b""
+
+
+def small_jpeg(picture: Image.Image, side: int = _SIDE) -> bytes:
+    picture = picture.copy()
+    picture.thumbnail((side, side))
+    picture.info = {}  # a photo's comment or position must not ride along into a shared report
+    output = io.BytesIO()
+    picture.save(output, "JPEG", quality=75, optimize=True)
+    return output.getvalue()
 
 
 def file_captions(rows: pd.DataFrame) -> list[str]:

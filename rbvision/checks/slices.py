@@ -16,6 +16,7 @@ from rbtable.measure.distinct import DistinctRows
 from rbvision.checks.files import check_user_table
 from rbvision.checks.pictures import Thumbnails, file_captions
 from rbvision.checks.subjects import Counted
+from rbvision.extract.survey import Survey
 from rbvision.extract.user_labels import attach_labels
 from rbvision.files.annotations import Annotations, read_annotations
 from rbvision.files.image_set import ImageSet
@@ -43,10 +44,10 @@ def read_predictions(
 
 
 def check_predictions(
-    draft: Draft, predictions: Predictions, faces: Counted, images: Counted, pictures: Thumbnails
+    draft: Draft, predictions: Predictions, survey: Survey, faces: Counted, images: Counted, pictures: Thumbnails
 ) -> None:
     """Slice by each image's attributes, and by those of the boxed or else the most central face."""
-    given = attach_labels(predictions.annotations, pictures.survey)
+    given = attach_labels(predictions.annotations, survey)
     check_user_table(draft, given)
     columns = {}
     for kind, places in ((images, given.image), (faces, given.face)):

@@ -13,8 +13,8 @@ from rbvision.checks.pictures import Thumbnails
 from rbvision.checks.subjects import Counted
 from rbvision.extract.model_error import ASSUMED_ERROR, SMALL, SMALL_FACE, error_record, is_measured, is_small
 from rbvision.extract.profiles import Perceived
-from rbvision.extract.survey import BOX
 from rbvision.extract.vocabulary import AGE, GENDER
+from rbvision.files.objects import BOX
 
 SAMPLE_SIZE = 120
 

@@ -13,7 +13,7 @@ from rbcore.wording import percent
 from rbvision.checks.pictures import Thumbnails, file_captions
 from rbvision.checks.subjects import Counted
 from rbvision.extract.questions import unit_rows
-from rbvision.extract.survey import BOX
+from rbvision.files.objects import BOX
 from rbvision.measure.diversity import pairwise_l1, subset_vendi, tsne_map
 from rbvision.measure.neighbours import neighbour_distances, outlier_fence
 

@@ -83,9 +83,13 @@ class EncodeImage:
         return self.encoder.load(runtime)
 
     def run(self, model: "Network", image: Image.Image, earlier: Sequence[Arrays]) -> Arrays:
-        # Scaling the short side of a thin strip up to a model's size would take gigabytes.
-        longest = _MOST_ELONGATED * min(image.size)
-        return {"vectors": model.encode([image.resize((min(image.width, longest), min(image.height, longest)))])}
+        return {"vectors": model.encode([within_proportions(image)])}
+
+
+def within_proportions(image: Image.Image) -> Image.Image:
+    """Scaling the short side of a thin strip up to a model's size would take gigabytes, so its long side shrinks."""
+    longest = _MOST_ELONGATED * min(image.size)
+    return image.resize((min(image.width, longest), min(image.height, longest)))
 
 
 def find_embedder(embedder: Any) -> Encoder:

@@ -14,7 +14,7 @@ from scipy.special import softmax
 from rbcore.cache import Arrays, Cache, digest
 from rbcore.errors import InputError
 from rbcore.names import column_key, group_key, tidy
-from rbcore.pretrained import find_checkpoint
+from rbcore.pretrained import Checkpoint, find_checkpoint
 from rbcore.wording import listed
 from rbvision.extract.encoders import Encoder
 from rbvision.extract.scan import Runtime
@@ -124,15 +124,20 @@ def _described(name: str, groups: Sequence[str], model: Encoder, template: str) 
     return Question(tidy(name), model, groups, prompts)
 
 
-def _classified(name: str, source: str | os.PathLike[str]) -> Question:
-    _refuse_race(name, ())
-    checkpoint = find_checkpoint(source)
+def model_labels(checkpoint: Checkpoint) -> list[str]:
+    """From the cache if possible, since reading the model's configuration imports torch."""
 
-    def read_labels() -> Arrays:
+    def read() -> Arrays:
         labels = [label for _, label in sorted(checkpoint.load("AutoConfig").id2label.items())]
         return {"json": np.frombuffer(json.dumps(labels).encode(), np.uint8)}
 
-    labels = json.loads(Cache("labels").remember(digest(checkpoint.version), read_labels)["json"].tobytes())
+    return json.loads(Cache("labels").remember(digest(checkpoint.version), read)["json"].tobytes())
+
+
+def _classified(name: str, source: str | os.PathLike[str]) -> Question:
+    _refuse_race(name, ())
+    checkpoint = find_checkpoint(source)
+    labels = model_labels(checkpoint)
     attribute = built_in_name(name) or tidy(name)
     groups = [_classifier_group(attribute, label) for label in labels]
     if None in groups or len(set(groups)) < 2:

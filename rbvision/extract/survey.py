@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from rbcore.cache import Arrays
 from rbcore.errors import InputError
 from rbcore.wording import counted
 from rbvision.extract.detection import Detection
@@ -14,9 +15,8 @@ from rbvision.extract.scan import Outcome, Runtime, Step, scan
 from rbvision.extract.skin import skin_columns
 from rbvision.files.decode import NOT_AN_IMAGE
 from rbvision.files.image_set import ImageSet
+from rbvision.files.objects import BOX
 from rbvision.files.photo import Photo
-
-BOX = ["x0", "y0", "x1", "y1"]
 
 
 @dataclass
@@ -44,10 +44,8 @@ class Survey:
     def encode_images(self, encoder: Encoder, runtime: Runtime) -> np.ndarray:
         """A vector for each whole image, from a further pass if need be."""
         if encoder not in self.image_vectors:
-            outcomes = scan(self.photos, [EncodeImage(encoder)], runtime, "Embedding scenes")
-            if [outcome.key for outcome in outcomes if outcome.reason is None] != list(self.images["key"]):
-                raise InputError("The images changed during the audit.", "Run it again.")
-            self.image_vectors[encoder] = _stacked(outcomes, 0, "vectors")
+            found = rescan(self.photos, EncodeImage(encoder), runtime, "Embedding scenes")
+            self.image_vectors[encoder] = np.concatenate([arrays["vectors"] for arrays in found])
         return self.image_vectors[encoder]
 
 
@@ -57,14 +55,7 @@ def survey_images(
     face_encoders, image_encoders = list(dict.fromkeys(face_encoders)), list(dict.fromkeys(image_encoders))
     steps: list[Step] = [Detection(), *map(EncodeFaces, face_encoders), *map(EncodeImage, image_encoders)]
     outcomes = scan(found.photos, steps, runtime, "Examining images")
-    places = [place for place, outcome in enumerate(outcomes) if outcome.reason is None]
-    if not places:
-        first = next((place for place, outcome in enumerate(outcomes) if outcome.reason != NOT_AN_IMAGE), 0)
-        raise InputError(
-            f"{found.name} holds {counted(len(outcomes), 'file')} but no image that can be read "
-            f"({found.photos[first].name}: {outcomes[first].reason}).",
-            "Give JPEG, PNG, WebP, HEIC, AVIF, TIFF, GIF or BMP images.",
-        )
+    places = readable_places(found, outcomes)
     photos, read = [found.photos[place] for place in places], [outcomes[place] for place in places]
     images = pd.DataFrame([outcome.results[0]["size"] for outcome in read], columns=["width", "height"]).assign(
         file=[photo.name for photo in photos],
@@ -91,6 +82,26 @@ def survey_images(
         {encoder: next(vectors) for encoder in face_encoders},
         {encoder: next(vectors) for encoder in image_encoders},
     )
+
+
+def readable_places(found: ImageSet, outcomes: Sequence[Outcome]) -> list[int]:
+    places = [place for place, outcome in enumerate(outcomes) if outcome.reason is None]
+    if not places:
+        first = next((place for place, outcome in enumerate(outcomes) if outcome.reason != NOT_AN_IMAGE), 0)
+        raise InputError(
+            f"{found.name} holds {counted(len(outcomes), 'file')} but no image that can be read "
+            f"({found.photos[first].name}: {outcomes[first].reason}).",
+            "Give JPEG, PNG, WebP, HEIC, AVIF, TIFF, GIF or BMP images.",
+        )
+    return places
+
+
+def rescan(photos: Sequence[Photo], step: Step, runtime: Runtime, description: str) -> list[Arrays]:
+    """A further pass over photos that were readable before."""
+    outcomes = scan(photos, [step], runtime, description)
+    if any(outcome.reason for outcome in outcomes):
+        raise InputError("The images changed during the audit.", "Run it again.")
+    return [outcome.results[0] for outcome in outcomes]
 
 
 def _stacked(outcomes: Sequence[Outcome], step: int, name: str) -> np.ndarray:

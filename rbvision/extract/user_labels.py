@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
 import pandas as pd
 
 from rbcore.errors import InputError
@@ -10,11 +9,11 @@ from rbcore.files.table import Table
 from rbcore.names import find_column, group_key, tidy
 from rbcore.wording import listed
 from rbtable.extract.groups import dates_among_bands
-from rbvision.extract.survey import BOX, Survey
+from rbvision.extract.boxes import in_pixels, match_boxes
+from rbvision.extract.survey import Survey
 from rbvision.extract.vocabulary import AGE, GENDER, NAMES, as_age_band, as_gender, is_no_answer
 from rbvision.files.annotations import Annotations
 
-_LEAST_OVERLAP = 0.5
 _LEAST_UNDERSTOOD = 0.8
 
 
@@ -26,7 +25,7 @@ class UserLabels:
         cells: The table's columns, with gender and age under the built-in names and groups where they fit.
         image: Each row's image.
         face: Each row's face, or -1 where the detector found none.
-        boxed: Whether rows give boxes, and so describe faces rather than images.
+        boxes: The boxes of the rows that give one, in pixels, with `image`.
         not_understood: By column, the cells that were taken as empty.
     """
 
@@ -34,8 +33,13 @@ class UserLabels:
     cells: pd.DataFrame
     image: pd.Series
     face: pd.Series
-    boxed: bool
+    boxes: pd.DataFrame
     not_understood: dict[str, list[str]] = field(default_factory=dict)
+
+    @property
+    def boxed(self) -> bool:
+        """Whether the rows describe faces rather than images."""
+        return bool(len(self.boxes))
 
     def by_face(self, survey: Survey) -> pd.DataFrame:
         found = self.face >= 0
@@ -58,11 +62,12 @@ def attach_labels(annotations: Annotations, survey: Survey) -> UserLabels:
     image, boxes = image[cells.index], boxes.loc[cells.index].dropna()
     central = survey.faces[survey.faces["central"]]
     face = image.map(pd.Series(central.index, central["image"])).fillna(-1).astype(int)
+    boxes = in_pixels(boxes, image[boxes.index], survey.images)
     if len(boxes):
-        in_boxes = _faces_in_boxes(image[boxes.index], boxes, survey)
+        in_boxes = match_boxes(boxes, survey.faces)
         face = face.mask(face.isin(in_boxes), -1)
         face[boxes.index] = in_boxes
-    return UserLabels(table, cells, image, face, bool(len(boxes)), not_understood)
+    return UserLabels(table, cells, image, face, boxes, not_understood)
 
 
 def _skip(table: Table, lines: pd.Index, reason: str) -> None:
@@ -120,23 +125,3 @@ def _merge_repeats(cells: pd.DataFrame, subjects: pd.DataFrame, table: Table) ->
     _skip(table, disagree.index[disagree.any(axis=1)], reason)
     merged = cells.groupby(subject).transform("first").mask(disagree.reindex(cells.index, fill_value=False))
     return merged[~subject.duplicated()]
-
-
-def _faces_in_boxes(image: pd.Series, boxes: pd.DataFrame, survey: Survey) -> pd.Series:
-    """Pair boxes with faces, the closest fits first. A box may be looser or tighter than the detector's."""
-    corners = boxes.set_axis(BOX, axis=1)
-    if corners.to_numpy().max() <= 1.01:  # fractions of the image
-        corners = corners * np.tile(survey.images.loc[image, ["width", "height"]], 2)
-    rows = corners.assign(image=image).reset_index(names="line")
-    pairs = rows.merge(survey.faces[["image", *BOX]].reset_index(names="face"), on="image", suffixes=("", "_face"))
-    given, found = pairs[BOX].to_numpy(float), pairs[[f"{edge}_face" for edge in BOX]].to_numpy(float)
-    shared = (np.minimum(given, found)[:, 2:] - np.maximum(given, found)[:, :2]).clip(0).prod(axis=1)
-    areas = np.array([(box[:, 2:] - box[:, :2]).prod(axis=1) for box in (given, found)])
-    pairs = pairs.assign(fit=shared / (areas.sum(axis=0) - shared))[shared >= _LEAST_OVERLAP * areas.min(axis=0)]
-    faces: dict[int, int] = {}
-    taken = set()
-    for line, face in pairs.sort_values("fit", ascending=False, kind="stable")[["line", "face"]].to_numpy():
-        if line not in faces and face not in taken:
-            faces[line] = face
-            taken.add(face)
-    return pd.Series([faces.get(line, -1) for line in boxes.index], boxes.index)

@@ -14,6 +14,7 @@ from rbcore.wording import listed
 from rbvision.files.decode import has_image_extension
 from rbvision.files.image_set import ImageSet
 from rbvision.files.path_index import Match, PathIndex
+from rbvision.files.positions import position_columns
 
 _FILE_NAMES = ("file", "file_name", "filename", "path", "file_path", "filepath", "image_path", "image", "img")
 _CORNERS = (
@@ -38,15 +39,17 @@ class Annotations:
     """The rows that name a photo, indexed by their line. The others are noted in `table.skipped`.
 
     Attributes:
-        cells: Every column but the path and the box.
+        cells: Every column but the path, the box and the position on Earth.
         places: Each row's photo, as a position in the set.
         boxes: Each row's x0, y0, x1 and y1; NaN where it gives none.
+        positions: Its latitude and longitude, likewise. No report may hold them.
     """
 
     table: Table
     cells: pd.DataFrame
     places: pd.Series
     boxes: pd.DataFrame
+    positions: pd.DataFrame
 
 
 def read_annotations(
@@ -76,11 +79,12 @@ def read_annotations(
             f"Write the paths from the image folder, as in {example!r}.",
         )
     boxes, box_columns = _boxes(table)
+    positions, private = position_columns(table)
     lines = list(places)
-    cells = table.frame.drop(columns=[column, *box_columns]).loc[lines]
+    cells = table.frame.drop(columns=[column, *box_columns, *private]).loc[lines]
     if columns:
         cells = cells.filter(dict.fromkeys(map(table.column, columns)))
-    return Annotations(table, cells, pd.Series(places), boxes.loc[lines])
+    return Annotations(table, cells, pd.Series(places), boxes.loc[lines], positions.loc[lines])
 
 
 def _find(index: PathIndex, path: object) -> Match:

@@ -84,7 +84,7 @@ def _from_dataset(dataset: Any) -> ImageSet:
     root = Path(os.path.commonpath([file.parent for file in files])) if files else None
     if root and hasattr(dataset, "samples") and root.is_relative_to(top := Path(dataset.root).absolute()):
         root = top
-    photos = [
+    photos: list[Photo] = [
         PhotoFile(relative_name(path, root), path) if path and root else DatasetItem(f"item {index}", items, index)
         for index, path in zip(indices, paths, strict=True)
     ]

@@ -4,7 +4,7 @@ import hashlib
 import threading
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from PIL import Image
@@ -60,7 +60,15 @@ class DatasetItem:
             raise unreadable(error) from error
 
 
-Photo = PhotoFile | DatasetItem
+class Photo(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def content_key(self) -> str:
+        """What the cache knows it by."""
+
+    def read(self) -> Image.Image:
+        """Upright, in RGB."""
 
 
 def image_and_target(item: Any) -> tuple[Any, Any]:

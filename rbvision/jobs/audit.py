@@ -8,6 +8,7 @@ import numpy as np
 
 from rbcore.errors import InputError, require_choice, require_range
 from rbcore.files.tables import TableSource
+from rbcore.names import free_name
 from rbcore.report.report import Draft, Report
 from rbcore.wording import counted, option_words
 from rbtable.checks.coverage import CoverageOptions
@@ -28,6 +29,7 @@ from rbvision.checks.variety import FEWEST, VarietyOptions, check_variety
 from rbvision.defaults import DEFAULT_MODEL, SCENE_MODEL
 from rbvision.extract.encoders import Encoder, find_embedder
 from rbvision.extract.lineup import choose_lineup
+from rbvision.extract.places import COUNTRY, find_places
 from rbvision.extract.profiles import add_checked, add_labels, perceive
 from rbvision.extract.questions import Descriptions
 from rbvision.extract.scan import Runtime
@@ -35,6 +37,8 @@ from rbvision.extract.survey import Survey, survey_images
 from rbvision.extract.user_labels import attach_labels
 from rbvision.files.annotations import read_annotations
 from rbvision.files.image_set import ImageSource, find_images
+from rbvision.files.object_labels import AnnotationSource
+from rbvision.jobs.context import CONTEXT_LEAD, Context
 from rbvision.measure.duplicates import duplicate_groups
 
 _LEAD = ("shares", "label_associations", "image_label_associations", "image_shares", "coverage", "image_coverage")
@@ -52,6 +56,9 @@ def audit(
     verified: TableSource | Sequence[TableSource] | None = None,
     describe: Descriptions | None = None,
     describe_faces: Descriptions | None = None,
+    context: bool = False,
+    annotations: AnnotationSource | None = None,
+    detector: str | os.PathLike[str] | None = None,
     faces: str = "all",
     min_confidence: float = 0.0,
     reference: ReferenceSource | None = None,
@@ -84,6 +91,9 @@ def audit(
         verified: The `to_verify` table of an earlier audit, filled in; or a list of such tables.
         describe: Zero-shot attributes of whole images, as `{"light": ["daytime", "night"]}`.
         describe_faces: Zero-shot attributes of faces, in the same form.
+        context: Whether to audit objects, scenes and places too, and how each group is shown among them.
+        annotations: The objects: COCO files, or folders of YOLO labels. They turn `context` on.
+        detector: The transformers model that finds objects for `context` if there are no annotations, or `none`.
         faces: Count `all` faces, or only the most `central` one of each image.
         min_confidence: Guesses below this confidence, other than of age, are not counted.
         reference: As in `rbtable.audit`, and likewise `threshold`, `level`, `impossible` and `tolerance`.
@@ -120,12 +130,17 @@ def audit(
     outputs = None if predictions is None else read_predictions(predictions, found, positive, encoding)
     expected = read_reference(reference, encoding)
     lineup = choose_lineup(model, describe, describe_faces, classifiers, embedder)
+    context = context or annotations is not None or detector is not None
+    surroundings = Context.prepare(found, annotations, detector, encoding) if context else None
 
     survey = survey_images(found, lineup.face_encoders, lineup.image_encoders, runtime)
     face_profiles = perceive(lineup.of_faces, survey.face_vectors, len(survey.faces), runtime)
     image_profiles = perceive(lineup.of_images, survey.image_vectors, len(survey.images), runtime)
     labels = attach_labels(given, survey) if given else None
     class_label = add_labels(face_profiles, image_profiles, found, survey, labels, label)
+    places = find_places(survey, given) if context else None
+    if places and len(places.located):
+        image_profiles.known[free_name(COUNTRY, image_profiles.frame)] = places.located
     answers = [attach_labels(sample, survey) for sample in checked]
     for sample in answers:
         add_checked(face_profiles, image_profiles, survey, sample)
@@ -137,6 +152,8 @@ def audit(
         "columns": columns and ",".join(columns),
         "label": label,
         **lineup.options(),
+        "annotations": list(annotations) if isinstance(annotations, tuple) else annotations,
+        "detector": surroundings.detector.name if surroundings and surroundings.detector else detector,
         "faces": None if faces == "all" else faces,
     }
     folder = found.name if isinstance(images, str | os.PathLike) else "FOLDER"
@@ -153,17 +170,24 @@ def audit(
     )
     counted_images = count_images(survey, image_profiles, counting)
     counted_faces = count_faces(survey, face_profiles, counted_images, counting)
-    pictures, variety = Thumbnails(survey, thumbnails, runtime.threads), VarietyOptions(radius, seed)
+    pictures, variety = (
+        Thumbnails(survey.photos, survey.images["key"], thumbnails, runtime.threads),
+        VarietyOptions(radius, seed),
+    )
 
     draft.tables["images"] = images_table(survey, image_profiles)
     draft.tables["faces"] = faces_table(survey, face_profiles, image_profiles)
     check_representation(draft, counted_faces, counted_images, coverage, scenes=not survey.mostly_faces)
     if outputs:
-        check_predictions(draft, outputs, counted_faces, counted_images, pictures)
+        check_predictions(draft, outputs, survey, counted_faces, counted_images, pictures)
     add_examples(draft, (counted_faces, counted_images), pictures, np.random.default_rng(seed))
     check_trust(draft, [counted_faces, counted_images], pictures, seed, sample=not answers)
     if labels:
         check_accuracy(draft, labels, face_profiles, image_profiles, survey)
+    if surroundings and places:
+        surroundings.check(draft, survey, face_profiles, labels, places, counting, lineup.zero_shot, runtime, seed)
+    else:
+        draft.skip("context", "Objects, scenes and places are audited with --context or --annotations.")
     check_skin(draft, counted_faces)
     if len(survey.faces):
         vectors = survey.face_vectors[lineup.face_embedder]
@@ -180,6 +204,7 @@ def audit(
         **lineup.settings(),
         "label": class_label,
         "faces": faces,
+        "context": context,
         "min_confidence": min_confidence,
         "reference": counting.reference,
         "threshold": coverage.enough,
@@ -193,8 +218,14 @@ def audit(
         "Image audit" if folder == "FOLDER" else f"Image audit: {found.title}",
         _summary(survey, counting.central_only),
         settings,
-        inputs=[metadata, predictions, reference, *samples],
-        lead=("slices", *(_LEAD if len(survey.faces) else _LEAD_WITHOUT_FACES)),
+        inputs=[
+            metadata,
+            predictions,
+            reference,
+            *samples,
+            *(surroundings.objects.files if surroundings and surroundings.objects else []),
+        ],
+        lead=("slices", *(_LEAD if len(survey.faces) else _LEAD_WITHOUT_FACES), *CONTEXT_LEAD),
     )
 
 

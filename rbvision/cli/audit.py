@@ -1,4 +1,4 @@
-"""The rbvision command."""
+"""rbvision audit."""
 
 from pathlib import Path
 from typing import Annotated
@@ -9,14 +9,20 @@ import rbvision
 from rbcore import command
 from rbcore.errors import InputError
 from rbtable import options
-from rbvision.defaults import DEFAULT_MODEL
+from rbvision.defaults import DEFAULT_MODEL, DETECTOR
 
-app = command.new_app("Audit images.")
+commands = typer.Typer()
 
 _MODELS = "Models"
 
+Annotations = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="PATH", help="Objects: a COCO .json file or a folder of YOLO labels. May be repeated."),
+]
+Thumbnails = Annotated[bool, typer.Option(help="Put pictures in the report.")]
 
-@app.command()
+
+@commands.command()
 def audit(
     folder: Annotated[Path, typer.Argument(help="A folder of images. Its subfolders are classes.")],
     out: command.Out,
@@ -44,6 +50,10 @@ def audit(
     describe_faces: Annotated[
         list[str] | None, typer.Option(metavar="NAME=A|B", help="An attribute of faces. May be repeated.")
     ] = None,
+    context: Annotated[
+        bool, typer.Option("--context", help="Also audit objects, scenes and places, and how each group is shown.")
+    ] = False,
+    annotations: Annotations = None,
     faces: Annotated[
         str, typer.Option(help="Count all faces, or the most central one of each image.", metavar="all|central")
     ] = "all",
@@ -57,7 +67,7 @@ def audit(
         float | None,
         typer.Option(help="Cosine distance within which an item needs 5 neighbours.", show_default="from the data"),
     ] = None,
-    thumbnails: Annotated[bool, typer.Option(help="Put pictures in the report.")] = True,
+    thumbnails: Thumbnails = True,
     model: Annotated[
         str, typer.Option(metavar="NAME", help="A SigLIP or CLIP model, or its folder.", rich_help_panel=_MODELS)
     ] = DEFAULT_MODEL,
@@ -74,6 +84,15 @@ def audit(
         typer.Option(
             metavar="NAME",
             help="For variety: a transformers model, facenet:vggface2 or facenet:FILE.",
+            rich_help_panel=_MODELS,
+        ),
+    ] = None,
+    detector: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME|none",
+            help="Finds the objects for --context, if there are no annotations.",
+            show_default=DETECTOR,
             rich_help_panel=_MODELS,
         ),
     ] = None,
@@ -97,6 +116,9 @@ def audit(
             verified=verified,
             describe=_by_name("--describe", describe, "light=daytime|night"),
             describe_faces=_by_name("--describe-faces", describe_faces, "glasses=wearing glasses|no glasses"),
+            context=context,
+            annotations=annotations or None,
+            detector=detector,
             faces=faces,
             min_confidence=min_confidence,
             reference=reference,

@@ -1,0 +1,115 @@
+"""The sheet and the instructions for each step of a human review (Hu et al. 2020)."""
+
+import pandas as pd
+
+from rbcore.report.content import Bar, Bars, Block, Finding, Section
+from rbcore.report.listing import first_rows
+from rbcore.report.report import Draft
+from rbcore.stats.intervals import ALPHA
+from rbcore.stats.tests import binomial_at_least, holm
+from rbcore.wording import counted, percent, percent_range, quoted
+from rbvision.checks.pictures import Thumbnails
+
+SET_SIZE = 3
+FILE_SEPARATOR = " | "
+MOST_QUESTIONS = 20
+_SHARES = dict.fromkeys(("share", "low", "high", "agreement", "called_bias"), percent)
+
+
+def ask_questions(draft: Draft, sample: pd.DataFrame, pictures: Thumbnails, command: str) -> None:
+    """`sample` has `image` and `file`."""
+    sets = list(sample.groupby(sample.index // SET_SIZE + 1))
+    files = [FILE_SEPARATOR.join(rows["file"]) for _, rows in sets]
+    draft.tables["questions"] = pd.DataFrame(
+        {"set": [number for number, _ in sets], "question": "", "answer": "", "files": files}
+    )
+    instruction = (
+        "For each set below, write in questions.csv something that its images have in common, as a question and its "
+        "answer: “Which way does the plane face?”, “right”. Leave out what is true by definition, and skip a set that "
+        "has nothing in common."
+    )
+    _next_step(
+        draft, f"Step 1 of 3: find what {counted(len(sets), 'set')} of images have in common.", instruction, command
+    )
+    galleries = [block for number, rows in sets for block in pictures.gallery(f"Set {number}", rows, rows["file"])]
+    draft.sections.append(Section("The sets", galleries, ("review",)))
+
+
+def ask_answers(
+    draft: Draft, questions: pd.DataFrame, sample: pd.DataFrame, pictures: Thumbnails, command: str
+) -> None:
+    asked, numbers = questions.head(MOST_QUESTIONS), sample.index + 1
+    headers = [question if question.endswith("?") else f"{question}?" for question in asked["question"]]
+    draft.tables["answers"] = pd.DataFrame({"image": numbers, "file": sample["file"], **dict.fromkeys(headers, "")})
+    draft.tables["merged_questions"] = questions
+    instruction = (
+        "Answer each question for each image below in answers.csv, in a word or two. Use the same word for the same "
+        "thing, and leave a cell empty where a question does not apply."
+    )
+    summary = f"Step 2 of 3: answer {counted(len(asked), 'question')} about {counted(len(sample), 'other image')}."
+    _next_step(draft, summary, instruction, command)
+    if len(questions) > len(asked):
+        summary = (
+            f"The sheet has the {len(asked)} commonest of {len(questions):,} questions; merged_questions.csv has all."
+        )
+        draft.findings.append(Finding("review", "info", summary))
+    gallery = pictures.gallery("The images", sample, [f"Image {number}" for number in numbers])
+    draft.sections.append(Section("The images", gallery, ("review",)))
+
+
+def ask_judgements(draft: Draft, answers: pd.DataFrame, command: str) -> None:
+    draft.tables["common_answers"] = answers
+    blocks: list[Block] = [first_rows("The commonest answers", answers, "common_answers", MOST_QUESTIONS, _SHARES)]
+    draft.sections.append(Section("What the reviewers saw", blocks, ("review",)))
+    if (common := answers[answers["share"] > 0.5]).empty:
+        draft.findings.append(
+            Finding("review", "info", "No answer holds for most images, so there is nothing to judge.")
+        )
+        return
+    statements = [f"{row.question} For most images: {quoted(row.answer)}." for row in common.itertuples()]
+    sheet = pd.DataFrame({"statement": statements, "true_of_the_world": ""})
+    draft.tables["judgements"] = sheet.join(common[["images", "agreeing", "agreement"]].reset_index(drop=True))
+    instruction = (
+        "Each statement in judgements.csv holds for most of the sampled images. Would it hold for the real things that "
+        "they stand for? Write yes or no under true_of_the_world."
+    )
+    _next_step(draft, f"Step 3 of 3: judge {counted(len(common), 'statement')}.", instruction, command)
+
+
+def check_statements(draft: Draft, table: pd.DataFrame) -> None:
+    is_common = holm(binomial_at_least(table["agreeing"], table["images"], 0.5)) < ALPHA
+    is_bias = table["called_bias"] > 0.5
+    draft.tables["statements"] = table
+    draft.metrics |= {"statements": len(table), "biases": (is_bias & is_common).sum()}
+    for row in table[is_bias].itertuples():
+        summary = (
+            f"{row.statement} That holds for {percent(row.share)} of {counted(row.images, 'image')} (95% interval "
+            f"{percent_range(row.low, row.high)}), and {round(row.called_bias * row.judges)} of "
+            f"{counted(row.judges, 'judge')} found it untrue of the world."
+        )
+        if pd.notna(row.agreement):
+            summary += f" Two reviewers give an image the same answer {percent(row.agreement)} of the time."
+        numbers = row.share, 0.5, (row.low, row.high)
+        if is_common[row.Index]:
+            action = "Collect more images that have another answer."
+            draft.findings.append(Finding("statements", "warn", summary, row.statement, *numbers, (), action))
+        else:
+            summary += " The sample is too small to show that it holds for most of the set."
+            draft.findings.append(Finding("statements", "info", summary, row.statement, *numbers))
+    if not is_bias.any():
+        draft.findings.append(Finding("statements", "info", "Most judges found each statement true of the world too."))
+    flagged = is_bias & is_common
+    bars = [
+        Bar(row.statement, row.share, row.low, row.high, 0.5, bool(flagged[row.Index])) for row in table.itertuples()
+    ]
+    columns = ["statement", "called_bias", "judges", "share", "images", "agreement"]
+    blocks: list[Block] = [
+        first_rows("Statements, the likeliest bias first", table[columns], "statements", MOST_QUESTIONS, _SHARES),
+        Bars("How far each holds", "share of the sampled images", bars[:MOST_QUESTIONS]),
+    ]
+    draft.sections.append(Section("Statements", blocks, ("statements",)))
+
+
+def _next_step(draft: Draft, summary: str, instruction: str, command: str) -> None:
+    action = f"{instruction} Each reviewer fills in a copy; name every copy in the next command."
+    draft.findings.append(Finding("review", "info", summary, action=action, command=command))

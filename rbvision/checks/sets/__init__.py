@@ -1,0 +1,1 @@
+"""Several data sets side by side."""

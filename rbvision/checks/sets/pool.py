@@ -1,0 +1,64 @@
+"""The images of all the compared sets, and which of them repeat each other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rbcore.report.content import Block, Finding, Section, Text
+from rbcore.report.listing import first_rows
+from rbcore.report.report import Draft
+from rbcore.wording import counted, percent
+from rbvision.checks.pictures import Thumbnails
+
+_PAIRS_SHOWN = 8
+
+
+@dataclass
+class Pool:
+    """`usable` has the `set`, `file` and `label` of the images to test, in a random order, indexed by their vectors."""
+
+    names: list[str]
+    usable: pd.DataFrame
+    vectors: np.ndarray
+    pictures: Thumbnails
+
+    def equal_samples(self, most: int) -> np.ndarray:
+        """[sets, rows]: as many images of each set as the smallest has."""
+        size = min(most, self.usable["set"].value_counts().reindex(self.names, fill_value=0).min())
+        return np.stack([self.usable.index[self.usable["set"] == name][:size] for name in self.names])
+
+
+def check_shared_images(draft: Draft, images: pd.DataFrame, copies: np.ndarray, pictures: Thumbnails) -> pd.DataFrame:
+    """Report the pictures that are in several sets. Return the others, with one of each set's own copies."""
+    by_picture = images.reset_index(names="image").groupby(copies)
+    is_shared = by_picture["set"].transform("nunique") > 1
+    first = images.loc[by_picture["image"].transform("first")].reset_index(names="image")
+    repeats = is_shared & (first["set"] != images["set"])
+    table = images[["set", "file"]].assign(other_set=first["set"], other_file=first["file"])[repeats]
+    draft.tables["shared_images"] = table = table.reset_index(drop=True)
+    draft.metrics["shared_images"] = len(table)
+    own_copies = ~is_shared & (first["image"] != images.index)
+    if own_copies.any():
+        summary = f"Copies within a set count once, which leaves out {counted(own_copies.sum(), 'image')}."
+        draft.findings.append(Finding("shared_images", "info", summary, observed=int(own_copies.sum())))
+    if len(table):
+        summary = (
+            f"Also in another set, as a copy or a near-copy: {counted(len(table), 'image')} "
+            f"({percent(len(table) / len(images))}). They and their originals are kept out of every test here."
+        )
+        examples = tuple(f"{a}: {file} repeats {b}: {other}" for a, file, b, other in table.head(3).to_numpy())
+        action = (
+            "Look through shared_images.csv. Remove them from one side before you train on a set and test on another."
+        )
+        draft.findings.append(
+            Finding("shared_images", "warn", summary, None, len(table), examples=examples, action=action)
+        )
+        pairs = np.column_stack([first["image"], images.index])[repeats][:_PAIRS_SHOWN].ravel()
+        blocks: list[Block] = [
+            Text("A picture in two sets would make them look more alike, and a model better, than they are."),
+            *pictures.gallery("Each picture, then its copy", pd.DataFrame({"image": pairs}), images["set"][pairs]),
+            first_rows("Shared images", table, "shared_images", 10),
+        ]
+        draft.sections.append(Section("Images in several sets", blocks, ("shared_images",)))
+    return images[~is_shared & ~own_copies]

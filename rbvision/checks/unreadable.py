@@ -1,0 +1,28 @@
+"""The files that could not be read."""
+
+import pandas as pd
+
+from rbcore.report.content import Finding
+from rbcore.report.report import Draft
+from rbcore.wording import counted
+from rbvision.files.decode import has_image_extension
+
+
+def check_unreadable(draft: Draft, unread: pd.DataFrame, table: str, all_promised: bool = False) -> None:
+    """`unread` has `file` and `reason`, which the report's `table` lists. It becomes that table if there is none."""
+    if len(unread):
+        draft.tables.setdefault(table, unread)
+    # A label file among the photos is no fault, but a photo that does not open is.
+    promised = unread["file"].map(has_image_extension).astype(bool) | all_promised
+    for rows, broken in ((unread[promised], True), (unread[~promised], False)):
+        if len(rows):
+            draft.findings.append(
+                Finding(
+                    "files",
+                    "warn" if broken else "info",
+                    f"Left out {counted(len(rows), 'image file' if broken else 'other file')} that cannot be read.",
+                    observed=len(rows),
+                    examples=tuple(f"{row.file}: {row.reason}" for row in rows.head(3).itertuples()),
+                    action=f"Replace or convert them. {table}.csv gives each one's reason." if broken else None,
+                )
+            )

@@ -1,0 +1,72 @@
+"""A set's readable images with a vector for each, where faces do not matter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from rbcore.cache import Arrays
+from rbvision.extract.encoders import EncodeImage, Encoder
+from rbvision.extract.fingerprint import fingerprint
+from rbvision.extract.scan import Runtime, Step, scan
+from rbvision.extract.survey import readable_places
+from rbvision.files.folders import folder_classes
+from rbvision.files.image_set import ImageSet
+from rbvision.files.photo import Photo
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """Gives `size` and `fingerprint`."""
+
+    def recipe(self, runtime: Runtime) -> tuple[Any, ...]:
+        return ("fingerprints",)
+
+    def load(self, runtime: Runtime) -> None:
+        return None
+
+    def run(self, model: None, image: Image.Image, earlier: Sequence[Arrays]) -> Arrays:
+        return {"size": np.array(image.size), "fingerprint": fingerprint(image)}
+
+
+@dataclass
+class Embedded:
+    """An image is known by its position in `photos`.
+
+    Attributes:
+        images: `file`, `label` if it has one, `width`, `height`, the cache's `key`, and its `place` in the set.
+        unreadable: `file` and `reason` of the others.
+    """
+
+    photos: list[Photo]
+    images: pd.DataFrame
+    unreadable: pd.DataFrame
+    fingerprints: np.ndarray
+    vectors: np.ndarray
+
+
+def embed_images(found: ImageSet, encoder: Encoder | None, runtime: Runtime) -> Embedded:
+    """Without an encoder, the vectors have no columns."""
+    steps: list[Step] = [Fingerprint(), *([EncodeImage(encoder)] if encoder else [])]
+    outcomes = scan(found.photos, steps, runtime, f"Reading {found.title}")
+    places = readable_places(found, outcomes)
+    photos, read = [found.photos[place] for place in places], [outcomes[place].results for place in places]
+    names = [photo.name for photo in photos]
+    labels = [found.labels[place] for place in places] if found.labels else folder_classes(names).get("label")
+    images = pd.DataFrame([results[0]["size"] for results in read], columns=["width", "height"]).assign(
+        file=names,
+        label=pd.Series(labels, range(len(names)), "str"),
+        key=[outcomes[place].key for place in places],
+        place=places,
+    )
+    failed = [(photo.name, outcome.reason) for photo, outcome in zip(found.photos, outcomes, strict=True)]
+    return Embedded(
+        photos,
+        images,
+        pd.DataFrame(failed, columns=["file", "reason"], dtype="str").dropna(ignore_index=True),
+        np.stack([results[0]["fingerprint"] for results in read]),
+        np.concatenate([results[1]["vectors"] for results in read]) if encoder else np.empty((len(read), 0)),
+    )

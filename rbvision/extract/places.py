@@ -1,0 +1,131 @@
+"""Each image's region, tags and language, from the user's columns or its position."""
+
+import functools
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rbcore.names import find_column, group_key, tidy
+from rbvision.extract.survey import Survey
+from rbvision.files.annotations import Annotations
+from rbvision.files.positions import exif_positions
+
+COUNTRY = "country"
+_NAMES = {
+    "region": (COUNTRY, "country_code", "region", "continent"),
+    "tags": ("tags", "tag", "keywords", "user_tags"),
+    "caption": ("caption", "description", "title"),
+    "language": ("language", "lang"),
+    "weather": ("weather",),
+}
+_OTHER_NAMES = {"uk": "GB", "united states of america": "US", "turkey": "TR", "czech republic": "CZ", "england": "GB"}
+_FEWEST_WORDS, _LEAST_CONFIDENCE = 3, 0.9
+
+
+@dataclass
+class Places:
+    """Each is indexed by image, and holds only the images for which it is known.
+
+    Attributes:
+        located: The countries that come from positions.
+        columns: The user's columns that these came from.
+    """
+
+    region: pd.Series
+    located: pd.Series
+    tags: pd.Series
+    weather: pd.Series
+    language: pd.Series
+    columns: dict[str, str]
+
+
+def find_places(survey: Survey, given: Annotations | None) -> Places:
+    positions, cells, columns = exif_positions(survey.photos), {}, {}
+    if given is not None:
+        image = given.places.map(pd.Series(survey.images.index, survey.images["place"])).dropna().astype(int)
+        positions = given.positions.loc[image.index].groupby(image).first().combine_first(positions)
+        columns = {kind: name for kind, names in _NAMES.items() if (name := find_column(given.table.frame, *names))}
+        cells = {kind: given.table.frame[name][image.index].groupby(image).first() for kind, name in columns.items()}
+    region, tags, caption, language, weather = (
+        cells.get(kind, pd.Series()).dropna().astype("str").map(tidy).astype("str") for kind in _NAMES
+    )
+    located = _countries(positions.dropna()) if region.empty else region[:0]
+    region = region.map(lambda name: country_name(name) or name) if len(region) else located
+    if language.empty:
+        language = caption.combine_first(tags).map(_detect_language).dropna()
+    else:
+        language = language.map(_language_code).dropna()
+    separator = "[,;|]" if tags.str.contains("[,;|]").any() else r"\s+"
+    each_tag = tags.map(lambda cell: [group_key(tag).strip("#[]'\" ") for tag in re.split(separator, cell)]).explode()
+    return Places(_one_spelling(region), located, each_tag[each_tag != ""], _one_spelling(weather), language, columns)
+
+
+def country_name(name: str) -> str | None:
+    from babel import Locale
+
+    return Locale("en").territories.get(_country_codes().get(group_key(name)))
+
+
+def is_local(region: pd.Series, language: pd.Series) -> pd.Series:
+    """For the images of a known country, whether their language is official in it or in a part of it (CLDR)."""
+    from babel.languages import get_official_languages
+
+    rows = pd.DataFrame({"code": region.map(group_key).map(_country_codes()), "language": language}).dropna()
+    official = {
+        code: {_language_code(name) for name in get_official_languages(code, regional=True, de_facto=True)}
+        for code in rows["code"].unique()
+    }
+    rows = rows[rows["code"].map(official).map(bool).astype(bool)]
+    return pd.Series([row.language in official[row.code] for row in rows.itertuples()], rows.index, dtype=bool)
+
+
+def _countries(positions: pd.DataFrame) -> pd.Series:
+    positions = positions[(positions != 0).any(axis=1)]  # cameras write 0, 0 when they have no fix
+    if positions.empty:
+        return pd.Series(dtype="str")
+    import reverse_geocode
+
+    towns = reverse_geocode.search(np.asarray(positions).tolist())
+    return pd.Series([country_name(town["country_code"]) or town["country"] for town in towns], positions.index, "str")
+
+
+def _one_spelling(cells: pd.Series) -> pd.Series:
+    return cells.groupby(cells.map(group_key)).transform(lambda spellings: spellings.value_counts().idxmax())
+
+
+@functools.cache
+def _country_codes() -> dict[str, str]:
+    from babel import Locale
+    from babel.core import get_global
+
+    names = {code: name for code, name in Locale("en").territories.items() if code.isalpha()}
+    aliases = {alias: codes[0] for alias, codes in get_global("territory_aliases").items() if alias.isalpha()}
+    spellings = {**aliases, **{code: code for code in names}, **{name: code for code, name in names.items()}}
+    return {group_key(spelling): code for spelling, code in spellings.items()} | _OTHER_NAMES
+
+
+@functools.cache
+def _language_code(name: str) -> str | None:
+    from babel import Locale
+
+    languages = Locale("en").languages
+    code = {group_key(full): code for code, full in languages.items()}.get(group_key(name), group_key(name))
+    code = re.split("[-_]", code)[0]
+    return {"nb": "no", "nn": "no", "fil": "tl"}.get(code, code) if code in languages else None
+
+
+def _detect_language(text: str) -> str | None:
+    if len(re.findall(r"\w+" if text.isascii() else r"\w\w?", text)) < _FEWEST_WORDS:
+        return None
+    code, confidence = _identifier().classify(text)
+    return _language_code(code) if confidence >= _LEAST_CONFIDENCE else None
+
+
+@functools.cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

@@ -1,0 +1,73 @@
+"""Object annotations in COCO's format."""
+
+import math
+from pathlib import Path
+
+import msgspec
+import pandas as pd
+
+from rbcore.errors import InputError, first_line
+from rbcore.files.text import open_text
+from rbcore.names import tidy
+from rbvision.files.objects import OBJECT_COLUMNS, Objects, PhotoFinder
+
+
+class _Image(msgspec.Struct):
+    id: int | str
+    file_name: str
+    width: float | None = None
+    height: float | None = None
+
+
+class _Annotation(msgspec.Struct):
+    image_id: int | str
+    category_id: int | str
+    bbox: list[float] | None = None
+    iscrowd: int | bool | None = 0
+
+
+class _Category(msgspec.Struct):
+    id: int | str
+    name: str
+    supercategory: str | None = None
+
+
+class _Document(msgspec.Struct):
+    images: list[_Image]
+    categories: list[_Category]
+    annotations: list[_Annotation]
+
+
+def read_coco(path: Path, finder: PhotoFinder, encoding: str | None) -> Objects:
+    """Every annotation counts, as in pycocotools: crowds too, and one without a box."""
+    with open_text(path, encoding) as stream:
+        text = stream.read()
+    try:
+        document = msgspec.json.decode(text, type=_Document, strict=False)
+    except msgspec.DecodeError as error:
+        raise InputError(
+            f"{path} is not a file of COCO objects: {first_line(error)}.",
+            "Give one with images, annotations and categories, such as instances_val2017.json.",
+        ) from error
+    names = {str(category.id): tidy(category.name) for category in document.categories}
+    parents = {tidy(category.name): tidy(category.supercategory or "") for category in document.categories}
+    objects, rows = Objects(pd.DataFrame(), [], parents, [path]), []
+    images = {str(image.id): image for image in document.images}
+    places = {
+        key: finder.place(objects, f"{path.stem.rpartition('_')[2]}/{image.file_name}", image.file_name)
+        for key, image in images.items()
+    }
+    for entry in document.annotations:
+        key = str(entry.image_id)
+        if key not in images:
+            objects.left_out["have an image_id that the file does not list"].append(key)
+        elif str(entry.category_id) not in names:
+            objects.left_out["have a category_id that the file does not list"].append(str(entry.category_id))
+        elif places[key] is not None:
+            x, y, width, height = entry.bbox[:4] if entry.bbox and len(entry.bbox) >= 4 else [math.nan] * 4
+            frame = images[key].width or math.nan, images[key].height or math.nan
+            box = x, y, x + width, y + height
+            rows.append((places[key], names[str(entry.category_id)], bool(entry.iscrowd), *box, *frame))
+    objects.rows = pd.DataFrame(rows, columns=OBJECT_COLUMNS)
+    objects.covered = [place for place in places.values() if place is not None]
+    return objects

@@ -1,0 +1,63 @@
+"""A user's object annotations, in any number of files of either format."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from rbcore.errors import InputError
+from rbcore.files.text import format_suffix
+from rbcore.names import group_key
+from rbvision.files.coco import read_coco
+from rbvision.files.image_set import ImageSet
+from rbvision.files.objects import Objects, PhotoFinder
+from rbvision.files.yolo import read_yolo
+
+AnnotationSource = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+_FORMATS = "Give a COCO .json file, or a folder of YOLO .txt labels or its data.yaml."
+
+
+def read_objects(sources: AnnotationSource, found: ImageSet, encoding: str | None) -> Objects:
+    """Where two sources label one photo, the first counts."""
+    finder, merged, parts = PhotoFinder(found), Objects(pd.DataFrame(), [], {}), []
+    for source in [sources] if isinstance(sources, str | os.PathLike) else sources:
+        part = _read(Path(source).expanduser(), finder, encoding)
+        if repeated := sorted(set(part.covered) & set(merged.covered)):
+            merged.left_out["label an image that an earlier file labels"] += [found.photos[at].name for at in repeated]
+        parts.append(part.rows[~part.rows["place"].isin(repeated)])
+        merged.covered = sorted({*merged.covered, *part.covered})
+        merged.categories |= part.categories
+        merged.files += part.files
+        for reason, entries in part.left_out.items():
+            merged.left_out[reason] += entries
+    if not parts:
+        raise InputError("The list of annotations is empty.", _FORMATS)
+    merged.rows = pd.concat(parts, ignore_index=True)
+    spellings: dict[str, str] = {}
+    names = [*merged.categories, *merged.rows["category"].unique()]
+    spelled = {name: spellings.setdefault(group_key(name), name) for name in names}
+    merged.rows["category"] = merged.rows["category"].map(spelled)
+    merged.categories = {name: merged.categories.get(name, "") for name in spellings.values()}
+    return merged
+
+
+def _read(path: Path, finder: PhotoFinder, encoding: str | None) -> Objects:
+    if not path.exists():
+        raise InputError(f"{path} does not exist.", _FORMATS)
+    if path.is_dir() or format_suffix(path) in (".yaml", ".yml"):
+        objects = read_yolo(path, finder, encoding)
+    elif format_suffix(path) == ".json":
+        objects = read_coco(path, finder, encoding)
+    else:
+        raise InputError(f"{path} is in no known format of annotations.", _FORMATS)
+    if not (objects.covered or objects.left_out):
+        raise InputError(f"{path} holds no labels.", _FORMATS)
+    if not objects.covered or (objects.rows.empty and objects.left_out):
+        reason, entries = max(objects.left_out.items(), key=lambda item: len(item[1]))
+        raise InputError(
+            f"{path} gives no object of these images: its entries {reason}, such as {entries[0]!r}.",
+            f"Give the annotations of this folder, whose images have names like {finder.example!r}.",
+        )
+    return objects

@@ -1,0 +1,100 @@
+"""The sheets of a human review, as reviewers hand them back."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import pandas as pd
+
+from rbcore.errors import InputError
+from rbcore.files.table import Table
+from rbcore.files.tables import TableSource, read_table
+from rbcore.names import column_key, group_key, tidy
+
+SheetSource: TypeAlias = TableSource | Sequence[TableSource]
+
+_VERDICTS = {
+    **dict.fromkeys(("yes", "y", "true", "1"), 1.0),
+    **dict.fromkeys(("no", "n", "false", "0"), 0.0),
+}
+_UNSURE = {"", "unsure", "not sure", "don t know", "unknown", "n a", "na", "skip"}
+
+
+@dataclass
+class Sheets:
+    """The filled cells of every sheet. `rows` have `reviewer`, the sheet's number."""
+
+    rows: pd.DataFrame
+    tables: list[Table]
+
+
+def wording_key(text: str) -> str:
+    """Equal for 'Is the sky blue?' and 'is sky blue'."""
+    words = re.findall(r"\w+", group_key(text))
+    return " ".join([word for word in words if word not in ("a", "an", "the")] or words)
+
+
+def read_questions(sources: SheetSource, encoding: str | None) -> Sheets:
+    """`question` and `answer`. Rows without a question stay, since their `files` were seen."""
+    tables = _read(sources, encoding)
+    rows = _joined([_cells(table, "files", "question", "answer") for table in tables])
+    _require_some(rows["question"].map(wording_key) != "", tables, "question")
+    return Sheets(rows, tables)
+
+
+def read_answers(sources: SheetSource, encoding: str | None) -> Sheets:
+    """`file`, `question` and `answer`. The sheet has a column a question."""
+    tables, parts = _read(sources, encoding), []
+    for table in tables:
+        questions = [name for name in table.frame if column_key(name) not in ("image", "file", "notes", "remarks")]
+        if not questions or {"question", "statement"} & set(map(column_key, questions)):
+            raise InputError(f"{table.name} is not a sheet of answers.", "Give the answers.csv of the second step.")
+        cells = _cells(table, "file", *questions)
+        parts.append(cells.melt("file", var_name="question", value_name="answer").drop_duplicates(["file", "question"]))
+    rows = _joined(parts)
+    given = ~rows["answer"].map(wording_key).isin(_UNSURE) & (rows["file"] != "")
+    _require_some(given, tables, "answer")
+    return Sheets(rows[given], tables)
+
+
+def read_judgements(sources: SheetSource, encoding: str | None) -> Sheets:
+    """`statement`, its `images`, `agreeing` and `agreement`, and `true_of_the_world`: 1, 0 or NaN."""
+    tables, parts = _read(sources, encoding), []
+    for table in tables:
+        cells = _cells(table, "statement", "images", "agreeing", "agreement", "true_of_the_world")
+        numbers = {name: table.numbers(cells[name]) for name in ("images", "agreeing", "agreement")}
+        keys = cells["true_of_the_world"].map(wording_key)
+        if (wrong := ~keys.isin([*_VERDICTS, *_UNSURE])).any():
+            cell = cells["true_of_the_world"][wrong.idxmax()]
+            raise InputError(f"Line {wrong.idxmax()} of {table.name} answers {cell!r}.", "Write yes or no, or nothing.")
+        if (wrong := ~(numbers["agreeing"].between(1, numbers["images"]) & (cells["statement"] != ""))).any():
+            raise InputError(
+                f"Line {wrong.idxmax()} of {table.name} has lost its statement or its counts.",
+                "Fill in only the column true_of_the_world.",
+            )
+        parts.append(cells.assign(**numbers, true_of_the_world=keys.map(_VERDICTS)).drop_duplicates("statement"))
+    rows = _joined(parts)
+    _require_some(rows["true_of_the_world"].notna(), tables, "judgement")
+    return Sheets(rows, tables)
+
+
+def _read(sources: SheetSource, encoding: str | None) -> list[Table]:
+    tables = [read_table(source, encoding) for source in (sources if isinstance(sources, list | tuple) else [sources])]
+    paths = [table.path.resolve() for table in tables if table.path]
+    if not tables or len(set(paths)) < len(paths):
+        raise InputError("The sheets are not one file for each reviewer.", "Name each file once.")
+    return tables
+
+
+def _cells(table: Table, *names: str) -> pd.DataFrame:
+    return pd.DataFrame({name: table.frame[table.column(name)] for name in names}).astype("str").fillna("").map(tidy)
+
+
+def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat([part.assign(reviewer=number) for number, part in enumerate(parts)], ignore_index=True)
+
+
+def _require_some(filled: pd.Series, tables: list[Table], noun: str) -> None:
+    if not filled.any():
+        raise InputError(f"{tables[0].name} holds no {noun}.", "Fill it in and save it, then run this step.")

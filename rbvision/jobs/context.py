@@ -1,0 +1,109 @@
+"""The part of rbvision audit that looks past the faces."""
+
+import os
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from rbcore.errors import InputError
+from rbcore.pretrained import Checkpoint, find_checkpoint
+from rbcore.report.report import Draft
+from rbcore.stats.intervals import ALPHA
+from rbvision.checks.context.links import Links
+from rbvision.checks.context.objects import check_objects
+from rbvision.checks.context.people import PEOPLE_CHECKS, check_people, check_visibility, person_of
+from rbvision.checks.context.places import PLACE_CHECKS, check_places
+from rbvision.checks.context.sources import check_annotations
+from rbvision.checks.subjects import Counting
+from rbvision.defaults import DETECTOR, SCENE_MODEL
+from rbvision.extract.encoders import Encoder, find_embedder
+from rbvision.extract.main_people import people_groupings
+from rbvision.extract.object_detection import detect_objects
+from rbvision.extract.places import Places
+from rbvision.extract.profiles import Profiles
+from rbvision.extract.questions import unit_rows
+from rbvision.extract.scan import Runtime
+from rbvision.extract.scenes import SCENES, WEATHER, encode_without, perceive_setting
+from rbvision.extract.survey import Survey
+from rbvision.extract.things import owners_of_faces, place_objects
+from rbvision.extract.user_labels import UserLabels
+from rbvision.files.image_set import ImageSet
+from rbvision.files.object_labels import AnnotationSource, read_objects
+from rbvision.files.objects import OBJECT_COLUMNS, Objects
+
+CONTEXT_LEAD = (*PEOPLE_CHECKS, *PLACE_CHECKS[:2])
+
+
+@dataclass
+class Context:
+    """Where the objects come from: annotations, a detector, or nowhere."""
+
+    objects: Objects | None
+    detector: Checkpoint | None
+
+    @classmethod
+    def prepare(
+        cls,
+        found: ImageSet,
+        annotations: AnnotationSource | None,
+        detector: str | os.PathLike[str] | None,
+        encoding: str | None,
+    ) -> "Context":
+        if annotations is None:
+            return cls(None, None if str(detector or "").lower() == "none" else find_checkpoint(detector or DETECTOR))
+        if detector is not None:
+            raise InputError("A detector stands in for annotations, and you gave both.", "Leave one out.")
+        return cls(read_objects(annotations, found, encoding), None)
+
+    def check(
+        self,
+        draft: Draft,
+        survey: Survey,
+        faces: Profiles,
+        labels: UserLabels | None,
+        places: Places,
+        counting: Counting,
+        zero_shot: Encoder,
+        runtime: Runtime,
+        seed: int,
+    ) -> None:
+        objects = detect_objects(survey, self.detector, runtime) if self.detector else self.objects
+        things = place_objects(objects or Objects(pd.DataFrame(columns=OBJECT_COLUMNS), [], {}), survey.images)
+        covered = survey.images.index[survey.images["place"].isin(objects.covered if objects else [])]
+        # Of a photo's copies one is tested, and one with annotations if there is any.
+        order = covered.append(survey.images.index.difference(covered))
+        originals = order[~pd.Series(counting.copies[order]).duplicated().to_numpy()].sort_values()
+        every_scene = perceive_setting(survey, zero_shot, SCENES, runtime)
+        draft.tables["scenes"] = pd.DataFrame({"file": survey.images["file"], "scene": every_scene})
+        scenes, owners = every_scene[originals], owners_of_faces(survey.faces, things)
+        warning_checks = len(PEOPLE_CHECKS) + 2 * bool(len(places.region))
+        links = Links(draft, survey.images["file"], person_of, ALPHA / warning_checks, counting.tolerance, seed)
+
+        if objects and len(things):
+            check_objects(links, objects, things, covered, scenes)
+            check_visibility(draft, things, owners, bool(self.detector))
+        else:
+            draft.skip("object_counts", "No object was found." if objects else "There is no detector or annotation.")
+        if objects:
+            check_annotations(draft, objects, survey.images)
+
+        def surroundings(images: pd.Index) -> pd.DataFrame:
+            hidden = things[things["is_person"] & things["image"].isin(images)].dropna(subset="size")
+            return _as_units(encode_without(survey, hidden, find_embedder(SCENE_MODEL), runtime))
+
+        others = [counting.label, *places.columns.values()]
+        groupings = people_groupings(survey, faces, labels, things, owners, others, counting.min_confidence)
+        groupings = [replace(found, groups=found.groups[found.groups.index.isin(originals)]) for found in groupings]
+        check_people(links, groupings, things, covered, scenes, surroundings)
+
+        if places.region.empty:
+            draft.skip("places", "No photo has a position, and no column is called country, region or latitude.")
+            return
+        weather = places.weather if len(places.weather) else perceive_setting(survey, zero_shot, WEATHER, runtime)
+        vectors = _as_units(pd.DataFrame(survey.encode_images(zero_shot, runtime)).loc[originals])
+        check_places(links, places, things.set_index("image")["category"], weather[weather != "indoors"], vectors)
+
+
+def _as_units(vectors: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(unit_rows(np.asarray(vectors)), vectors.index)

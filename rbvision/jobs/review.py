@@ -1,0 +1,116 @@
+"""rbvision review."""
+
+import itertools
+import os
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from rbcore.errors import InputError, require_range
+from rbcore.names import tidy
+from rbcore.parallel import worker_count
+from rbcore.report.listing import reading_findings
+from rbcore.report.report import Draft, Report
+from rbcore.wording import command_line, counted
+from rbvision.checks.pictures import Thumbnails
+from rbvision.checks.review import (
+    FILE_SEPARATOR,
+    SET_SIZE,
+    ask_answers,
+    ask_judgements,
+    ask_questions,
+    check_statements,
+)
+from rbvision.checks.unreadable import check_unreadable
+from rbvision.defaults import REVIEWED_IMAGES
+from rbvision.files.decode import UnreadableImageError
+from rbvision.files.image_set import ImageSet, ImageSource, find_images
+from rbvision.files.photo import Photo
+from rbvision.files.sheets import SheetSource, read_answers, read_judgements, read_questions
+from rbvision.measure.consensus import common_answers, merge_questions, rank_statements
+
+_MOST_IMAGES = 150  # more would not fit in one page
+
+
+def review(
+    images: ImageSource,
+    *,
+    questions: SheetSource | None = None,
+    answers: SheetSource | None = None,
+    judgements: SheetSource | None = None,
+    sample: int = REVIEWED_IMAGES,
+    seed: int = 0,
+    encoding: str | None = None,
+) -> Report:
+    """One step of a review in which a team finds the biases that no measure looks for (Hu et al. 2020).
+
+    Each step's Report shows sampled images and has a table to fill in, which is the next step's argument: a table, or
+    a list with one for each reviewer.
+
+    Args:
+        images: As in `audit`. With no sheet, the Report has the table `questions`.
+        questions: That table, filled in. The Report has `answers`, about other images.
+        answers: Likewise. The Report has `judgements`.
+        judgements: Likewise. The Report has the ranked `statements`.
+        sample: The images that each of the first two steps shows.
+    """
+    require_range("sample", sample, SET_SIZE, _MOST_IMAGES)
+    require_range("seed", seed, 0)
+    if sum(sheets is not None for sheets in (questions, answers, judgements)) > 1:
+        raise InputError("These are the sheets of several steps.", "Give only the latest.")
+    found, draft, sheets = find_images(images), Draft(), None
+    folder = found.name if isinstance(images, str | os.PathLike) else "FOLDER"
+
+    def command(sheet: str, out: str) -> str:
+        return command_line("rbvision", "review", folder, f"--{sheet}", f"{sheet}.csv", "--out", out)
+
+    if judgements is not None:
+        sheets = read_judgements(judgements, encoding)
+        check_statements(draft, rank_statements(sheets.rows))
+    elif answers is not None:
+        sheets = read_answers(answers, encoding)
+        ask_judgements(draft, common_answers(sheets.rows), command("judgements", "review-result"))
+    elif questions is not None:
+        sheets = read_questions(questions, encoding)
+        seen = {name for files in sheets.rows["files"] for name in files.split(FILE_SEPARATOR)}
+        drawn = _draw(draft, found, sample, seen, seed)
+        ask_answers(draft, merge_questions(sheets.rows), *drawn, command("answers", "review-3"))
+    else:
+        # Half of a small set is kept for the second step, which must test the questions on other images.
+        size = max(SET_SIZE, min(sample, len(found.photos) // 2) // SET_SIZE * SET_SIZE)
+        ask_questions(draft, *_draw(draft, found, size, (), seed), command("questions", "review-2"))
+    tables = sheets.tables if sheets else []
+    for table in tables:
+        draft.findings += reading_findings(table)
+    summary = f"From {counted(len(tables), 'filled sheet')}." if tables else "A random sample, for a team to look at."
+    inputs = [table.path for table in tables]
+    return draft.finish(f"Review: {found.title}", summary, {"sample": sample, "seed": seed}, inputs, ("review",))
+
+
+def _draw(
+    draft: Draft, found: ImageSet, size: int, seen: Collection[str], seed: int
+) -> tuple[pd.DataFrame, Thumbnails]:
+    """Readable images that are not `seen`, with `image` and `file`. Only those are opened."""
+    keys, unread = {}, []
+
+    def is_usable(photo: Photo) -> bool:
+        try:
+            photo.read()
+            keys[photo.name] = photo.content_key()
+        except UnreadableImageError as error:
+            unread.append((photo.name, str(error)))
+        return photo.name in keys
+
+    shuffled = (found.photos[place] for place in np.random.default_rng(seed).permutation(len(found.photos)))
+    photos = list(
+        itertools.islice((photo for photo in shuffled if tidy(photo.name) not in seen and is_usable(photo)), size)
+    )
+    if len(photos) < SET_SIZE:
+        raise InputError(
+            f"{found.name} has {counted(len(photos), 'readable image')} that the review has not shown.",
+            f"It takes {SET_SIZE} for each of two steps, and some dozens to be of use.",
+        )
+    check_unreadable(draft, pd.DataFrame(unread, columns=["file", "reason"], dtype="str"), "unreadable")
+    rows = pd.DataFrame({"image": range(len(photos)), "file": list(keys)})
+    return rows, Thumbnails(photos, pd.Series(keys.values()), True, worker_count(None), large=True)

@@ -1,0 +1,108 @@
+"""Which pixels a classifier's answer rests on, by the four methods that Schaaf et al. (2021) compare."""
+
+import copy
+import warnings
+from collections.abc import Callable
+
+import torch
+from captum import attr
+from captum.attr._utils.lrp_rules import EpsilonRule
+from torch import Tensor, nn
+from torch.nn import functional
+
+Method = Callable[[nn.Module, Tensor, Tensor, nn.Module | None], Tensor]
+
+_STEPS = 32
+_MOST_CHANNELS = 64
+_PIXELS_AT_ONCE = 16 * 224**2
+
+
+class UnsuitableModelError(Exception):
+    """A method cannot explain this model. The message says why."""
+
+
+def batch_rows(images: Tensor) -> int:
+    return max(1, min(256, _PIXELS_AT_ONCE // images.shape[-2:].numel()))
+
+
+@torch.no_grad()
+def log_odds(model: nn.Module, images: Tensor, target: Tensor) -> Tensor:
+    """[images], for one class. Unlike its probability, this still moves where a model is very sure."""
+    logits = torch.cat([model(part) for part in images.split(batch_rows(images))])
+    return logits[:, target] - logits.index_fill(1, target.to(logits.device), -torch.inf).logsumexp(dim=1)
+
+
+def grad_cam(model: nn.Module, images: Tensor, targets: Tensor, layer: nn.Module | None) -> Tensor:
+    """Each method gives [images, height, width], with no negative value."""
+    layer = _feature_layer(model, images, layer)
+    maps = attr.LayerGradCam(model, layer).attribute(images.clone().requires_grad_(), targets, relu_attributions=True)
+    return _enlarged(maps, images)[:, 0]
+
+
+@torch.no_grad()
+def score_cam(model: nn.Module, images: Tensor, targets: Tensor, layer: nn.Module | None) -> Tensor:
+    """Wang et al. (2020), over the layer's most active channels, since each costs a pass of the model."""
+    features, maps = attr.LayerActivation(model, _feature_layer(model, images, layer)).attribute(images), []
+    for image, channels, target in zip(images, features.relu(), targets, strict=True):
+        active = channels.sum(dim=(1, 2)).topk(min(_MOST_CHANNELS, len(channels))).indices
+        channels = _enlarged(channels[None, active], images)[0]
+        lowest, highest = channels.amin(dim=(1, 2), keepdim=True), channels.amax(dim=(1, 2), keepdim=True)
+        masks = (channels - lowest) / (highest - lowest).clamp(min=1e-12)
+        maps.append((log_odds(model, image * masks[:, None], target).sigmoid()[:, None, None] * channels).sum(dim=0))
+    return torch.stack(maps)
+
+
+def integrated_gradients(model: nn.Module, images: Tensor, targets: Tensor, layer: nn.Module | None) -> Tensor:
+    """From an input of zeros."""
+    rows = max(len(images), batch_rows(images))
+    found = attr.IntegratedGradients(model).attribute(images, target=targets, n_steps=_STEPS, internal_batch_size=rows)
+    return found.sum(dim=1).relu()
+
+
+def epsilon_lrp(model: nn.Module, images: Tensor, targets: Tensor, layer: nn.Module | None) -> Tensor:
+    model = copy.deepcopy(model)  # captum leaves its rules on the layers
+    for module in model.modules():
+        if isinstance(module, nn.Flatten | nn.Identity | nn.BatchNorm1d | nn.AdaptiveMaxPool2d):
+            vars(module)["rule"] = EpsilonRule()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            found = attr.LRP(model).attribute(images.clone().requires_grad_(), targets)
+    except (TypeError, RuntimeError, AttributeError) as error:  # its ways to refuse a kind of layer, or a reused one
+        raise UnsuitableModelError(f"captum's LRP does not take this model: {str(error).split('. ')[0]}.") from error
+    return found.sum(dim=1).relu()
+
+
+METHODS: dict[str, Method] = {
+    "grad-cam": grad_cam,
+    "score-cam": score_cam,
+    "integrated-gradients": integrated_gradients,
+    "lrp": epsilon_lrp,
+}
+
+
+def _feature_layer(model: nn.Module, images: Tensor, layer: nn.Module | None) -> nn.Module:
+    """The given layer, or else the last one that runs once and gives feature maps."""
+    shapes: dict[nn.Module, list[tuple[int, ...]]] = {}
+    hooks = [
+        module.register_forward_hook(
+            lambda module, _, output: shapes.setdefault(module, []).append(getattr(output, "shape", ()))
+        )
+        for module in model.modules()
+    ]
+    try:
+        log_odds(model, images[:1], torch.tensor(0))
+    finally:
+        for hook in hooks:
+            hook.remove()
+    fitting = [
+        module for module, (shape, *again) in shapes.items() if not again and len(shape) == 4 and min(shape[2:]) > 1
+    ]
+    if layer is not None and layer not in fitting:
+        raise UnsuitableModelError("The layer does not run once and give [images, channels, height, width].")
+    if not fitting:
+        raise UnsuitableModelError("No layer of the model gives feature maps.")
+    return fitting[-1] if layer is None else layer
+
+
+def _enlarged(maps: Tensor, images: Tensor) -> Tensor:
+    return functional.interpolate(maps, images.shape[-2:], mode="bilinear")
