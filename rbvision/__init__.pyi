@@ -1,7 +1,12 @@
 from .jobs.audit import audit as audit
 from .jobs.audit_model import audit_model as audit_model
 from .jobs.compare import compare as compare
+from .jobs.repair import repair_folder as repair_folder
 from .jobs.review import review as review
+from .mitigate.patching import ConsistencyLoss as ConsistencyLoss
+from .mitigate.patching import SubgroupRobustLoss as SubgroupRobustLoss
+from .mitigate.repair import repair as repair
+from .models.translator import Translator as Translator
 from .models.visual_world import VisualWorldClassifier as VisualWorldClassifier
 from .shared import InputError as InputError
 from .shared import Report as Report

@@ -9,7 +9,7 @@ from rbvision.checks.unreadable import check_unreadable
 from rbvision.extract.detection import MOST_PIXELS, SMALLEST_FACE
 from rbvision.extract.survey import Survey
 from rbvision.extract.user_labels import UserLabels
-from rbvision.files.annotations import NO_SUCH_FILE
+from rbvision.files.annotations import NO_SUCH_FILE, Annotations
 from rbvision.files.image_set import ImageSet
 
 _FACELESS_SHOWN = 8
@@ -53,6 +53,15 @@ def check_files(draft: Draft, found: ImageSet, survey: Survey, thumbnails: Thumb
     shown = faceless.head(_FACELESS_SHOWN).reset_index(names="image")
     blocks += thumbnails.gallery("Images in which no face was found", shown, file_captions(shown))
     draft.sections.append(Section("Files", blocks, ("files",)))
+
+
+def check_private_columns(draft: Draft, given: Annotations) -> None:
+    if given.private:
+        summary = (
+            f"Kept out of this report, as positions: {listed(given.private)} of {given.table.name}. They locate "
+            f"{given.positions.notna().all(axis=1).sum():,} of its {counted(len(given.positions), 'row')}."
+        )
+        draft.findings.append(Finding("input", "info", summary))
 
 
 def check_user_table(draft: Draft, labels: UserLabels) -> None:

@@ -123,7 +123,8 @@ def _check_classes(draft: Draft, scores: pd.DataFrame) -> list[Block]:
         summary = (
             f"The object has hardly more relevance than chance gives it, or less, for the class {listed(names, 5)}."
         )
-        draft.findings.append(Finding("class_relevance", "warn", summary, action=_ACTION))
+        summary += " Its background may give it away, or the model may name it whenever it finds no other class."
+        draft.findings.append(Finding("class_relevance", "info", summary, action=_ACTION))
     formats = dict.fromkeys(("value", "low", "high", "chance"), percent)
     return [first_rows("Relevance mass by class, the lowest first", table, "class_relevance", 10, formats)]
 

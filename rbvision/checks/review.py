@@ -96,8 +96,17 @@ def check_statements(draft: Draft, table: pd.DataFrame) -> None:
         else:
             summary += " The sample is too small to show that it holds for most of the set."
             draft.findings.append(Finding("statements", "info", summary, row.statement, *numbers))
-    if not is_bias.any():
-        draft.findings.append(Finding("statements", "info", "Most judges found each statement true of the world too."))
+    for verdict, rows in {
+        "Found true of the world too by most judges": table["called_bias"] < 0.5,
+        "The judges are split on": table["called_bias"] == 0.5,
+        "Not judged": table["judges"] == 0,
+    }.items():
+        if rows.any():
+            summary, examples = (
+                f"{verdict}: {counted(rows.sum(), 'statement')}.",
+                tuple(table["statement"][rows].head(3)),
+            )
+            draft.findings.append(Finding("statements", "info", summary, examples=examples))
     flagged = is_bias & is_common
     bars = [
         Bar(row.statement, row.share, row.low, row.high, 0.5, bool(flagged[row.Index])) for row in table.itertuples()

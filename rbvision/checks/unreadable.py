@@ -1,10 +1,13 @@
-"""The files that could not be read."""
+"""The files that could not be read or used."""
 
 import pandas as pd
 
 from rbcore.report.content import Finding
+from rbcore.report.listing import reading_findings
 from rbcore.report.report import Draft
 from rbcore.wording import counted
+from rbvision.extract.labelled import Labelled
+from rbvision.files.annotations import NO_SUCH_FILE
 from rbvision.files.decode import has_image_extension
 
 
@@ -26,3 +29,16 @@ def check_unreadable(draft: Draft, unread: pd.DataFrame, table: str, all_promise
                     action=f"Replace or convert them. {table}.csv gives each one's reason." if broken else None,
                 )
             )
+
+
+def check_labelled(draft: Draft, labelled: Labelled) -> None:
+    check_unreadable(draft, labelled.read.unreadable, "unreadable")
+    if labelled.table:
+        draft.findings += reading_findings(labelled.table, harmless=(NO_SUCH_FILE,))
+
+
+def check_unused(draft: Draft, files: pd.Series, lacking: str) -> None:
+    if len(files):
+        draft.tables["unused"] = files.to_frame("file").reset_index(drop=True)
+        summary = f"Not used, for want of {lacking}: {counted(len(files), 'image')}. unused.csv lists them."
+        draft.findings.append(Finding("files", "info", summary, observed=len(files), examples=tuple(files.head(3))))

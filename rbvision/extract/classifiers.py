@@ -50,6 +50,8 @@ class ImageClassifier:
 def open_classifier(model: Any, device_name: str) -> ImageClassifier:
     """A module is copied, so that the user's keeps its mode, device and gradients."""
     device = choose_device(device_name)
+    if isinstance(model, torch.jit.ScriptModule):
+        raise InputError("A scripted or traced model hides its layers.", "Give the module that it was made from.")
     if isinstance(model, nn.Module):
         module = _prepared(copy.deepcopy(model), device)
         labels = getattr(getattr(model, "config", None), "id2label", {})
@@ -60,14 +62,16 @@ def open_classifier(model: Any, device_name: str) -> ImageClassifier:
         )
     checkpoint = find_checkpoint(model)
     network = checkpoint.load_trained("AutoModelForImageClassification", dtype=torch.float32)
-    processor = checkpoint.load("AutoImageProcessor")
-    # Processors spell their settings in many ways, so they are read off what becomes of black and of white.
+    scaling = input_scaling(checkpoint.load("AutoImageProcessor"))
+    return ImageClassifier(_prepared(network, device), checkpoint.name, device, network.config.id2label, *scaling)
+
+
+def input_scaling(processor: Any) -> tuple[int, Normalisation]:
+    """Processors spell their size and normalisation in many ways, so both are read off black and white pictures."""
     plain = [Image.new("RGB", (256, 256), colour) for colour in ("black", "white")]
     black, white = processor(images=plain, return_tensors="pt")["pixel_values"]
     spread = 1 / (white - black).mean(dim=(1, 2))
-    normalisation = (-black.mean(dim=(1, 2)) * spread).tolist(), spread.tolist()
-    module = _prepared(network, device)
-    return ImageClassifier(module, checkpoint.name, device, network.config.id2label, black.shape[-1], normalisation)
+    return black.shape[-1], ((-black.mean(dim=(1, 2)) * spread).tolist(), spread.tolist())
 
 
 def _prepared(model: nn.Module, device: torch.device) -> Logits:

@@ -18,12 +18,14 @@ from rbcore.names import column_key
 from rbvision.extract.embedded import embed_images
 from rbvision.extract.scan import Runtime
 from rbvision.extract.things import place_objects
-from rbvision.files.decode import UnreadableImageError, open_image
+from rbvision.files.decode import UnreadableImageError, has_image_extension, open_image
 from rbvision.files.image_set import find_images
 from rbvision.files.object_labels import AnnotationSource, read_objects
 from rbvision.files.objects import BOX, Objects, PhotoFinder
 
 Normalisation = tuple[Sequence[float], Sequence[float]]
+
+_OTHER_SHAPE = 0.1
 
 
 @dataclass
@@ -54,6 +56,8 @@ def mark_tensors(images: Any, masks: Any, boxes: Any, labels: Any, most: int, ra
         raise InputError(
             "The images are not floats of [images, channels, height, width].", "Give what the model takes."
         )
+    if np.ndim(labels.tolist() if hasattr(labels, "tolist") else labels) > 1:
+        raise InputError("The labels are not one class for each image.", "Give class numbers or names.")
     shape = tuple(images.shape[-2:])
 
     def mask_of(place: int) -> Tensor:
@@ -82,11 +86,10 @@ def mark_files(
     objects = read_objects(annotations, found, None) if annotations else Objects(pd.DataFrame(), [], {})
     files: dict[int | None, Path] = {}
     if masks is not None:
-        finder, folder = PhotoFinder(found), find_images(masks)
-        for mask in folder.photos:
-            stem = mask.name.rpartition(".")[0]
-            place = finder.place(objects, stem.removesuffix("_mask"), stem)
-            files[place] = Path(masks).expanduser() / mask.name
+        names = [photo.name for photo in find_images(masks).photos if has_image_extension(photo.name)]
+        stems = [name.rpartition(".")[0] for name in names]
+        places = PhotoFinder(found).places(objects, [(stem.removesuffix("_mask"), stem) for stem in stems])
+        files = {place: Path(masks).expanduser() / name for place, name in zip(places, names, strict=True)}
     read = embed_images(found, None, runtime)
     things = dict(list(place_objects(objects, read.images).groupby("image"))) if annotations else {}
 
@@ -96,7 +99,15 @@ def mark_files(
             named = things[image]["category"].map(column_key) == column_key(row["label"])
             boxes = things[image][named | ~named.any()][BOX].dropna() * np.tile(size / row[["width", "height"]], 2)
             return _from_boxes(boxes.to_numpy(float), (size, size))
-        return _fitted(_read_mask(files[row["place"]]), (size, size)) if row["place"] in files else None
+        if row["place"] not in files:
+            return None
+        mask = _read_mask(files[row["place"]])
+        if abs(np.log(mask.shape[1] / mask.shape[0] * row["height"] / row["width"])) > _OTHER_SHAPE:
+            raise InputError(
+                f"The mask {files[row['place']]} has other proportions than {row['file']}.",
+                "Draw it on the whole image, as a viewer shows it.",
+            )
+        return _fitted(mask, (size, size))
 
     kept, left_out = _usable(list(read.images["file"]), mask_of, most, random)
     pixels = np.array([read.photos[image].read().resize((size, size), Image.Resampling.BILINEAR) for image in kept])
@@ -157,6 +168,8 @@ def _from_boxes(boxes: Any, shape: tuple[int, ...]) -> Tensor:
     )
     if corners.size % 4:
         raise InputError(f"A box has {corners.size} numbers.", "Give x0, y0, x1 and y1 in pixels.")
-    for x0, y0, x1, y1 in np.nan_to_num(corners).reshape(-1, 4).round().clip(0).astype(int):
+    corners = np.nan_to_num(corners).reshape(-1, 4)
+    scale = np.tile(shape[::-1], 2) if corners.max(initial=0) <= 1 else 1
+    for x0, y0, x1, y1 in (corners * scale).round().clip(0).astype(int):
         mask[y0:y1, x0:x1] = True
     return mask

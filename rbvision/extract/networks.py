@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from rbvision.extract.encoders import Encoder
 
 _TEXT_LENGTH = 64
-_FACENET_SIDE = 160
+FACENET_SIDE = 160
 
 
 class Network(Protocol):
@@ -36,12 +36,7 @@ class TransformersNetwork:
     @torch.inference_mode()
     def encode(self, images: list[Image.Image]) -> np.ndarray:
         inputs = self.processor(images=images, return_tensors="pt").to(self.model.device, self.model.dtype)
-        output = getattr(self.model, "get_image_features", self.model)(**inputs)
-        vectors = output.get("logits", output.get("pooler_output"))
-        if vectors is None:
-            hidden = output["last_hidden_state"]
-            vectors = hidden.mean(dim=1) if hidden.ndim == 3 else hidden.mean(dim=(2, 3))
-        return vectors.flatten(1).float().numpy(force=True)
+        return pooled(self.model, inputs).numpy(force=True)
 
     @torch.inference_mode()
     def encode_prompts(self, groups: Sequence[Sequence[str]]) -> np.ndarray:
@@ -63,10 +58,20 @@ class FacenetNetwork:
 
     @torch.inference_mode()
     def encode(self, images: list[Image.Image]) -> np.ndarray:
-        pixels = np.array([image.resize((_FACENET_SIDE, _FACENET_SIDE), Image.Resampling.BILINEAR) for image in images])
+        pixels = np.array([image.resize((FACENET_SIDE, FACENET_SIDE), Image.Resampling.BILINEAR) for image in images])
         return self.model((torch.tensor(pixels, device=self.device).permute(0, 3, 1, 2) - 127.5) / 128).numpy(
             force=True
         )
+
+
+def pooled(model: Any, inputs: Any) -> Tensor:
+    """[images, features]: a transformers model's logits, or else its embedding."""
+    output = getattr(model, "get_image_features", model)(**inputs)
+    vectors = output.get("logits", output.get("pooler_output"))
+    if vectors is None:
+        hidden = output["last_hidden_state"]
+        vectors = hidden.mean(dim=1) if hidden.ndim == 3 else hidden.mean(dim=(2, 3))
+    return vectors.flatten(1).float()
 
 
 @functools.lru_cache(maxsize=8)

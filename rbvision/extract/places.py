@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbcore.names import find_column, group_key, tidy
+from rbcore.names import column_key, find_column, group_key, tidy
 from rbvision.extract.survey import Survey
 from rbvision.files.annotations import Annotations
 from rbvision.files.positions import exif_positions
@@ -21,7 +21,16 @@ _NAMES = {
     "language": ("language", "lang"),
     "weather": ("weather",),
 }
-_OTHER_NAMES = {"uk": "GB", "united states of america": "US", "turkey": "TR", "czech republic": "CZ", "england": "GB"}
+_OTHER_NAMES = {
+    "uk": "GB",
+    "united states of america": "US",
+    "turkey": "TR",
+    "czech republic": "CZ",
+    "england": "GB",
+    "russian federation": "RU",
+    "viet nam": "VN",
+    "ivory coast": "CI",
+}
 _FEWEST_WORDS, _LEAST_CONFIDENCE = 3, 0.9
 
 
@@ -52,8 +61,11 @@ def find_places(survey: Survey, given: Annotations | None) -> Places:
     region, tags, caption, language, weather = (
         cells.get(kind, pd.Series()).dropna().astype("str").map(tidy).astype("str") for kind in _NAMES
     )
-    located = _countries(positions.dropna()) if region.empty else region[:0]
-    region = region.map(lambda name: country_name(name) or name) if len(region) else located
+    if column_key(columns.get("region", COUNTRY)).startswith(COUNTRY):  # as a region, CA may be California
+        located = _countries(positions.dropna().drop(region.index, errors="ignore"))
+        region = region.map(lambda name: country_name(name) or name).astype("str").combine_first(located)
+    else:
+        located = region[:0]
     if language.empty:
         language = caption.combine_first(tags).map(_detect_language).dropna()
     else:
@@ -66,14 +78,15 @@ def find_places(survey: Survey, given: Annotations | None) -> Places:
 def country_name(name: str) -> str | None:
     from babel import Locale
 
-    return Locale("en").territories.get(_country_codes().get(group_key(name)))
+    return Locale("en").territories.get(_country_codes().get(_country_key(name)))
 
 
 def is_local(region: pd.Series, language: pd.Series) -> pd.Series:
     """For the images of a known country, whether their language is official in it or in a part of it (CLDR)."""
     from babel.languages import get_official_languages
 
-    rows = pd.DataFrame({"code": region.map(group_key).map(_country_codes()), "language": language}).dropna()
+    names = region[region.str.len() > 3]  # a code that is left was not from a column of countries
+    rows = pd.DataFrame({"code": names.map(_country_key).map(_country_codes()), "language": language}).dropna()
     official = {
         code: {_language_code(name) for name in get_official_languages(code, regional=True, de_facto=True)}
         for code in rows["code"].unique()
@@ -96,6 +109,10 @@ def _one_spelling(cells: pd.Series) -> pd.Series:
     return cells.groupby(cells.map(group_key)).transform(lambda spellings: spellings.value_counts().idxmax())
 
 
+def _country_key(name: str) -> str:
+    return re.sub(r" \(.*\)| sar china$|^the ", "", group_key(name).replace("&", "and"))
+
+
 @functools.cache
 def _country_codes() -> dict[str, str]:
     from babel import Locale
@@ -104,16 +121,18 @@ def _country_codes() -> dict[str, str]:
     names = {code: name for code, name in Locale("en").territories.items() if code.isalpha()}
     aliases = {alias: codes[0] for alias, codes in get_global("territory_aliases").items() if alias.isalpha()}
     spellings = {**aliases, **{code: code for code in names}, **{name: code for code, name in names.items()}}
-    return {group_key(spelling): code for spelling, code in spellings.items()} | _OTHER_NAMES
+    return {_country_key(spelling): code for spelling, code in spellings.items()} | _OTHER_NAMES
 
 
 @functools.cache
 def _language_code(name: str) -> str | None:
     from babel import Locale
+    from babel.core import get_global
 
     languages = Locale("en").languages
     code = {group_key(full): code for code, full in languages.items()}.get(group_key(name), group_key(name))
-    code = re.split("[-_]", code)[0]
+    code = {"mandarin": "zh", "farsi": "fa"}.get(code, code)
+    code = re.split("[-_]", get_global("language_aliases").get(code, code))[0]
     return {"nb": "no", "nn": "no", "fil": "tl"}.get(code, code) if code in languages else None
 
 

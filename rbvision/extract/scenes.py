@@ -7,6 +7,7 @@ import pandas as pd
 from PIL import Image, ImageDraw
 
 from rbcore.cache import digest
+from rbvision.extract.embedded import Embedded
 from rbvision.extract.encoders import EncodeImage, Encoder
 from rbvision.extract.questions import Question
 from rbvision.extract.scan import Runtime
@@ -72,7 +73,7 @@ class CoveredPhoto:
         return image
 
 
-def encode_without(survey: Survey, hidden: pd.DataFrame, encoder: Encoder, runtime: Runtime) -> pd.DataFrame:
+def encode_without(survey: Survey | Embedded, hidden: pd.DataFrame, encoder: Encoder, runtime: Runtime) -> pd.DataFrame:
     """A vector for each image that has a box in `hidden`, with those boxes covered."""
     covered = {
         image: CoveredPhoto(

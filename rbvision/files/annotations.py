@@ -43,6 +43,7 @@ class Annotations:
         places: Each row's photo, as a position in the set.
         boxes: Each row's x0, y0, x1 and y1; NaN where it gives none.
         positions: Its latitude and longitude, likewise. No report may hold them.
+        private: The columns that were dropped because they may hold a position.
     """
 
     table: Table
@@ -50,6 +51,7 @@ class Annotations:
     places: pd.Series
     boxes: pd.DataFrame
     positions: pd.DataFrame
+    private: list[str]
 
 
 def read_annotations(
@@ -80,11 +82,12 @@ def read_annotations(
         )
     boxes, box_columns = _boxes(table)
     positions, private = position_columns(table)
+    private = [name for name in private if name not in (column, *box_columns)]
     lines = list(places)
     cells = table.frame.drop(columns=[column, *box_columns, *private]).loc[lines]
     if columns:
         cells = cells.filter(dict.fromkeys(map(table.column, columns)))
-    return Annotations(table, cells, pd.Series(places), boxes.loc[lines], positions.loc[lines])
+    return Annotations(table, cells, pd.Series(places), boxes.loc[lines], positions.loc[lines], private)
 
 
 def _find(index: PathIndex, path: object) -> Match:

@@ -1,5 +1,6 @@
 """Object annotations in COCO's format."""
 
+import json
 import math
 from pathlib import Path
 
@@ -43,8 +44,8 @@ def read_coco(path: Path, finder: PhotoFinder, encoding: str | None) -> Objects:
     with open_text(path, encoding) as stream:
         text = stream.read()
     try:
-        document = msgspec.json.decode(text, type=_Document, strict=False)
-    except msgspec.DecodeError as error:
+        document = msgspec.convert(json.loads(text, object_hook=_without_outlines), _Document, strict=False)
+    except (ValueError, msgspec.ValidationError, RecursionError) as error:
         raise InputError(
             f"{path} is not a file of COCO objects: {first_line(error)}.",
             "Give one with images, annotations and categories, such as instances_val2017.json.",
@@ -53,10 +54,9 @@ def read_coco(path: Path, finder: PhotoFinder, encoding: str | None) -> Objects:
     parents = {tidy(category.name): tidy(category.supercategory or "") for category in document.categories}
     objects, rows = Objects(pd.DataFrame(), [], parents, [path]), []
     images = {str(image.id): image for image in document.images}
-    places = {
-        key: finder.place(objects, f"{path.stem.rpartition('_')[2]}/{image.file_name}", image.file_name)
-        for key, image in images.items()
-    }
+    folders = f"{path.resolve().parent.name}/", f"{path.stem.rpartition('_')[2]}/", ""
+    spellings = [[folder + image.file_name for folder in folders] for image in images.values()]
+    places = dict(zip(images, finder.places(objects, spellings), strict=True))
     for entry in document.annotations:
         key = str(entry.image_id)
         if key not in images:
@@ -71,3 +71,8 @@ def read_coco(path: Path, finder: PhotoFinder, encoding: str | None) -> Objects:
     objects.rows = pd.DataFrame(rows, columns=OBJECT_COLUMNS)
     objects.covered = [place for place in places.values() if place is not None]
     return objects
+
+
+def _without_outlines(entry: dict[str, object]) -> dict[str, object]:
+    entry.pop("segmentation", None)  # most of a file's memory
+    return entry

@@ -1,6 +1,7 @@
 """The objects in a set of photos, from whatever source."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,10 +45,23 @@ class PhotoFinder:
         self._index = PathIndex([names[place] for place in self._places], found.root)
         self.example = names[self._places[0] if self._places else 0]
 
-    def place(self, objects: Objects, *paths: str) -> int | None:
-        """The place of the first of `paths` that fits one photo. Otherwise the last one is noted in `objects`."""
-        for path in paths:
-            if len(photos := self._index.find(path).photos) == 1:
-                return self._places[photos[0]]
-        objects.left_out["fit several images" if photos else NO_SUCH_IMAGE].append(paths[-1])
-        return None
+    def places(self, objects: Objects, spellings: Sequence[Sequence[str]]) -> list[int | None]:
+        """Each entry's photo, by whichever spelling of the paths fits most. The rest are noted in `objects`."""
+        found = [self._photos(paths) for paths in zip(*spellings, strict=True)]
+        best = max(found, key=lambda fits: len({photos for photos in fits if len(photos) == 1}), default=[])
+        places: list[int | None] = []
+        taken = set()
+        for paths, photos in zip(spellings, best, strict=True):
+            is_new = len(photos) == 1 and photos not in taken
+            places.append(self._places[photos[0]] if is_new else None)
+            taken.add(photos)
+            if not is_new:
+                reason = {0: NO_SUCH_IMAGE, 1: "name an image again"}.get(len(photos), "fit several images")
+                objects.left_out[reason].append(paths[-1])
+        return places
+
+    def _photos(self, paths: Sequence[str]) -> list[tuple[int, ...]]:
+        """With train/ audited, val/2 does not mean its 2.jpg if other paths do name the folder."""
+        matches = [self._index.find(path) for path in paths]
+        most = max(map(self._index.folders_above, matches))
+        return [() if match.partial and self._index.folders_above(match) < most else match.photos for match in matches]

@@ -10,14 +10,11 @@ import pandas as pd
 from rbcore.errors import InputError
 from rbcore.files.table import Table
 from rbcore.files.tables import TableSource, read_table
-from rbcore.names import column_key, group_key, tidy
+from rbcore.names import group_key, tidy
 
 SheetSource: TypeAlias = TableSource | Sequence[TableSource]
 
-_VERDICTS = {
-    **dict.fromkeys(("yes", "y", "true", "1"), 1.0),
-    **dict.fromkeys(("no", "n", "false", "0"), 0.0),
-}
+_VERDICTS = {"yes": 1.0, "1": 1.0, "no": 0.0, "0": 0.0}
 _UNSURE = {"", "unsure", "not sure", "don t know", "unknown", "n a", "na", "skip"}
 
 
@@ -31,8 +28,9 @@ class Sheets:
 
 def wording_key(text: str) -> str:
     """Equal for 'Is the sky blue?' and 'is sky blue'."""
-    words = re.findall(r"\w+", group_key(text))
-    return " ".join([word for word in words if word not in ("a", "an", "the")] or words)
+    words = re.findall(r"\w+|[<>+≤≥]|(?<!\w)-", group_key(text))
+    key = " ".join([word for word in words if word not in ("a", "an", "the")] or words)
+    return {"y": "yes", "true": "yes", "n": "no", "false": "no"}.get(key, key)
 
 
 def read_questions(sources: SheetSource, encoding: str | None) -> Sheets:
@@ -44,11 +42,10 @@ def read_questions(sources: SheetSource, encoding: str | None) -> Sheets:
 
 
 def read_answers(sources: SheetSource, encoding: str | None) -> Sheets:
-    """`file`, `question` and `answer`. The sheet has a column a question."""
+    """`file`, `question` and `answer`. The sheet has a column for each header that ends in a question mark."""
     tables, parts = _read(sources, encoding), []
     for table in tables:
-        questions = [name for name in table.frame if column_key(name) not in ("image", "file", "notes", "remarks")]
-        if not questions or {"question", "statement"} & set(map(column_key, questions)):
+        if not (questions := [name for name in table.frame if name.endswith("?")]):
             raise InputError(f"{table.name} is not a sheet of answers.", "Give the answers.csv of the second step.")
         cells = _cells(table, "file", *questions)
         parts.append(cells.melt("file", var_name="question", value_name="answer").drop_duplicates(["file", "question"]))

@@ -17,7 +17,7 @@ from rbtable.files.reference import ReferenceSource, read_reference
 from rbtable.mitigate.collect import DEFAULT_LEVEL, Impossible
 from rbvision.checks.accuracy import check_accuracy
 from rbvision.checks.duplicates import check_duplicates
-from rbvision.checks.files import check_files, check_user_table
+from rbvision.checks.files import check_files, check_private_columns, check_user_table
 from rbvision.checks.listing import faces_table, images_table
 from rbvision.checks.pictures import Thumbnails, add_examples
 from rbvision.checks.representation import check_representation
@@ -139,7 +139,7 @@ def audit(
     labels = attach_labels(given, survey) if given else None
     class_label = add_labels(face_profiles, image_profiles, found, survey, labels, label)
     places = find_places(survey, given) if context else None
-    if places and len(places.located):
+    if places and len(places.located) and "region" not in places.columns:
         image_profiles.known[free_name(COUNTRY, image_profiles.frame)] = places.located
     answers = [attach_labels(sample, survey) for sample in checked]
     for sample in answers:
@@ -197,6 +197,8 @@ def audit(
         check_variety(draft, counted_images, vectors, scene_embedder.checkpoint.name, variety, pictures)
     check_duplicates(draft, survey, counting.copies, pictures)
     check_files(draft, found, survey, pictures)
+    if given:
+        check_private_columns(draft, given)
     for table in filter(None, (labels, *answers)):
         check_user_table(draft, table)
 

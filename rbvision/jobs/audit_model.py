@@ -54,7 +54,7 @@ def audit_model(
         images: A tensor of [images, channels, height, width] as the model takes it; or anything that `audit` reads.
         masks: For a tensor, a [height, width] mask for each image, at any resolution. Otherwise a folder of masks that
             are named like the images. A mask is above 0 on the object.
-        boxes: For a tensor, instead: x0, y0, x1, y1 in pixels for each image, or several such.
+        boxes: For a tensor, instead: x0, y0, x1, y1 in pixels or fractions for each image, or several such.
         annotations: For files, instead: as in `audit`. The object is what is named like the image's class, or else all.
         labels: For a tensor, each image's class, by which the results are split. By default the predicted one.
         methods: Of `grad-cam`, `score-cam`, `integrated-gradients` and `lrp`. By default all.
@@ -81,6 +81,11 @@ def audit_model(
             "The objects must be marked in one way that fits the images.",
             "For files give --masks or --annotations. For a tensor give masks or boxes, and no size or normalize.",
         )
+    if getattr(images, "transform", None) is not None and (size is None or normalize is None):
+        raise InputError(
+            "A data set's transform cannot be applied to its masks, so it is not used.",
+            "Give the size and the normalize that it applies, or give tensors.",
+        )
     runtime, random = Runtime(device, "float32", workers, progress=not quiet), np.random.default_rng(seed)
     classifier = open_classifier(model, device)
     classifier.layer(layer)
@@ -100,6 +105,10 @@ def audit_model(
         add_overlays(draft, scores, marked.images.float().numpy(force=True), marked.masks.numpy(), maps)
     _check_left_out(draft, marked)
     summary = f"{counted(len(marked.rows), 'image')}, explained by {listed(maps)}."
+    if not is_tensor:
+        summary += (
+            f" Each is resized to {side} pixels square and {'normalised' if normalisation else 'left at 0 to 1'}."
+        )
     settings = {"methods": list(maps), "layer": layer, "size": list(marked.images.shape[-2:]), "seed": seed}
     return draft.finish(f"What the model looks at: {classifier.name}", summary, settings, [], ("relevance",))
 
@@ -155,7 +164,7 @@ def _explain(
 
 def _check_left_out(draft: Draft, marked: Marked) -> None:
     for reason, names in marked.left_out.items():
-        summary = f"Left out: {len(names):,} of the {reason}."
+        summary = f"Left out, while {counted(len(marked.rows), 'image')} were drawn: {len(names):,} {reason}."
         action = "left_out.csv lists them."
         draft.findings.append(
             Finding("masks", "warn", summary, None, len(names), examples=tuple(names[:3]), action=action)

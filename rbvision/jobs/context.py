@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rbcore.errors import InputError
+from rbcore.names import find_column
 from rbcore.pretrained import Checkpoint, find_checkpoint
 from rbcore.report.report import Draft
 from rbcore.stats.intervals import ALPHA
@@ -92,7 +93,7 @@ class Context:
             hidden = things[things["is_person"] & things["image"].isin(images)].dropna(subset="size")
             return _as_units(encode_without(survey, hidden, find_embedder(SCENE_MODEL), runtime))
 
-        others = [counting.label, *places.columns.values()]
+        others = [find_column([counting.label or ""], "label", "class", "target"), *places.columns.values()]
         groupings = people_groupings(survey, faces, labels, things, owners, others, counting.min_confidence)
         groupings = [replace(found, groups=found.groups[found.groups.index.isin(originals)]) for found in groupings]
         check_people(links, groupings, things, covered, scenes, surroundings)
@@ -102,7 +103,9 @@ class Context:
             return
         weather = places.weather if len(places.weather) else perceive_setting(survey, zero_shot, WEATHER, runtime)
         vectors = _as_units(pd.DataFrame(survey.encode_images(zero_shot, runtime)).loc[originals])
-        check_places(links, places, things.set_index("image")["category"], weather[weather != "indoors"], vectors)
+        check_places(
+            links, places, things.set_index("image")["category"], covered, weather[weather != "indoors"], vectors
+        )
 
 
 def _as_units(vectors: pd.DataFrame) -> pd.DataFrame:

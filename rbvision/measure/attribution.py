@@ -1,13 +1,15 @@
 """Which pixels a classifier's answer rests on, by the four methods that Schaaf et al. (2021) compare."""
 
 import copy
+import operator
 import warnings
 from collections.abc import Callable
 
 import torch
 from captum import attr
+from captum.attr._utils.custom_modules import Addition_Module
 from captum.attr._utils.lrp_rules import EpsilonRule
-from torch import Tensor, nn
+from torch import Tensor, fx, nn
 from torch.nn import functional
 
 Method = Callable[[nn.Module, Tensor, Tensor, nn.Module | None], Tensor]
@@ -60,15 +62,22 @@ def integrated_gradients(model: nn.Module, images: Tensor, targets: Tensor, laye
 
 
 def epsilon_lrp(model: nn.Module, images: Tensor, targets: Tensor, layer: nn.Module | None) -> Tensor:
-    model = copy.deepcopy(model)  # captum leaves its rules on the layers
-    for module in model.modules():
+    """captum misses what a model computes outside its layers, and then returns noise.
+
+    In a ReLU network the epsilon rule comes to gradient times input (Ancona et al. 2018), which shows that up.
+    """
+    layered = _in_layers(copy.deepcopy(model))
+    for module in layered.modules():
         if isinstance(module, nn.Flatten | nn.Identity | nn.BatchNorm1d | nn.AdaptiveMaxPool2d):
             vars(module)["rule"] = EpsilonRule()
     try:
         with warnings.catch_warnings(action="ignore"):
-            found = attr.LRP(model).attribute(images.clone().requires_grad_(), targets)
+            found = attr.LRP(layered).attribute(images.clone().requires_grad_(), targets)
     except (TypeError, RuntimeError, AttributeError) as error:  # its ways to refuse a kind of layer, or a reused one
         raise UnsuitableModelError(f"captum's LRP does not take this model: {str(error).split('. ')[0]}.") from error
+    expected = attr.InputXGradient(model).attribute(images.clone().requires_grad_(), targets)
+    if expected.any() and not functional.cosine_similarity(found.flatten(), expected.flatten(), dim=0, eps=1e-30) > 0.8:
+        raise UnsuitableModelError("captum's LRP does not conserve this model's relevance.")
     return found.sum(dim=1).relu()
 
 
@@ -78,6 +87,27 @@ METHODS: dict[str, Method] = {
     "integrated-gradients": integrated_gradients,
     "lrp": epsilon_lrp,
 }
+
+
+def _in_layers(model: nn.Module) -> nn.Module:
+    """With each residual sum, and each use of a shared layer, as a layer of its own, wherever torch can trace it."""
+    if not any(model.children()):
+        return model
+    try:
+        traced = fx.symbolic_trace(model)
+    except Exception:  # noqa: BLE001 (tracing runs the user's forward on stand-ins, which may raise anything)
+        for name, child in model.named_children():
+            setattr(model, name, _in_layers(child))
+        return model
+    for number, node in enumerate(traced.graph.nodes):
+        is_sum = node.target in (operator.add, operator.iadd, torch.add) and len(node.all_input_nodes) == 2
+        if is_sum or node.op == "call_module":
+            own = Addition_Module() if is_sum else copy.deepcopy(traced.get_submodule(node.target))
+            traced.add_submodule(f"layer_{number}", own)
+            node.op, node.target = "call_module", f"layer_{number}"
+    traced.delete_all_unused_submodules()
+    traced.recompile()
+    return traced
 
 
 def _feature_layer(model: nn.Module, images: Tensor, layer: nn.Module | None) -> nn.Module:

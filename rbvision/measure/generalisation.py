@@ -62,7 +62,7 @@ def transfer(vectors: np.ndarray, labels: np.ndarray, random: np.random.Generato
     weights = np.concatenate([np.ones((1, sets, rows)), random.exponential(size=(_RESAMPLES, sets, rows))])
     classes = np.eye(labels.max() + 1)[labels]
     balanced = weights / ((weights @ classes) @ classes.T) / classes.shape[1]
-    accuracy = np.einsum("ijn,rjn->rij", chances.argmax(axis=-1) == labels, balanced)
+    accuracy = np.einsum("ijn,rjn->rij", chances.argmax(axis=-1) == labels, balanced).round(12)
     own, pooled, places = np.zeros((len(weights), sets)), np.zeros((len(weights), sets)), np.arange(rows)
     for number, label in np.ndindex(sets, classes.shape[1]):
         positive, scores = labels == label, chances[number, ..., label]

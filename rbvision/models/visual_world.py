@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -53,7 +54,7 @@ class VisualWorldClassifier(ClassifierMixin, BaseEstimator):
             require_range(name, getattr(self, name), 1e-12)
         features, labels = validate_data(self, X, y)
         check_classification_targets(labels)
-        self.sets_, codes = np.unique(_one_each(sets, len(labels)), return_inverse=True)
+        codes, self.sets_ = pd.factorize(_one_each(sets, len(labels)), sort=True)
         rows, scale = np.column_stack([features, np.full(len(labels), self.intercept_scaling)]), self.bias_penalty**-0.5
         # The same objective as one SVM: each row once as [x, 0], and once with x/√λ in its own set's block.
         places = codes[:, None] * rows.shape[1] + np.arange(rows.shape[1])
@@ -87,6 +88,6 @@ class VisualWorldClassifier(ClassifierMixin, BaseEstimator):
 
 def _one_each(sets: Any, rows: int) -> np.ndarray:
     names = np.zeros(rows, int) if sets is None else np.asarray(sets)
-    if names.shape != (rows,):
-        raise InputError(f"There are {names.size:,} set names for {rows:,} rows.", "Give one for each.")
+    if names.shape != (rows,) or pd.isna(names).any():
+        raise InputError(f"There are {pd.notna(names).sum():,} set names for {rows:,} rows.", "Give one for each.")
     return names

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 import torch
+import torchvision
 import transformers
 from PIL import Image
 from torch import nn
@@ -110,3 +111,13 @@ def test_the_command_reads_masks_and_annotations_alike(tmp_path):
         metrics.append(json.loads((tmp_path / "out/report.json").read_text())["metrics"])
     assert metrics[0] == metrics[1]
     assert metrics[0]["chance"] == 0.25
+
+
+def test_lrp_follows_the_residual_sums_of_a_resnet():
+    torch.manual_seed(0)
+    model, images = torchvision.models.resnet18(num_classes=3), torch.randn(2, 3, 32, 32)
+    metrics = rbvision.audit_model(model, images, boxes=[[0, 0, 0.5, 1]] * 2, methods="lrp", quiet=True).metrics
+    model.eval()(images.requires_grad_()).amax(dim=1).sum().backward()
+    expected = (images * images.grad).sum(dim=1).relu()
+    share = expected[..., :16].sum(dim=(1, 2)) / expected.sum(dim=(1, 2))
+    assert metrics["mass[lrp]"] == pytest.approx(share.mean().item(), abs=1e-3)

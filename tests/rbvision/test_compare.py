@@ -107,7 +107,7 @@ def test_the_visual_world_beats_a_pooled_svm_on_an_unseen_set():
         model = rbvision.VisualWorldClassifier().fit(features, labels, np.repeat(list("abc"), 200))
         unseen = biased_set(random, 0.5, 5000)
         gains.append(model.score(*unseen) - LinearSVC().fit(features, labels).score(*unseen))
-        assert (model.predict(features, np.repeat(list("abc"), 200)) == labels).mean() > model.score(features, labels)
+        assert (model.predict(features, np.repeat(list("abc"), 200)) == labels).mean() > 0.85
     assert np.mean(gains) > 0.02
 
 

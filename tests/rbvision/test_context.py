@@ -11,6 +11,7 @@ from pycocotools.coco import COCO
 from scipy import stats
 
 import rbvision
+from rbcore.files.tables import read_table
 from rbcore.report.report import Draft
 from rbvision.checks.context.links import Links
 from rbvision.checks.context.people import check_people, person_of
@@ -19,6 +20,7 @@ from rbvision.extract.things import place_objects
 from rbvision.files.image_set import find_images
 from rbvision.files.object_labels import read_objects
 from rbvision.files.objects import OBJECT_COLUMNS, Objects
+from rbvision.files.positions import position_columns
 from rbvision.measure.contrasts import co_occurrence, presence_contrasts, rank_contrasts
 
 
@@ -38,7 +40,7 @@ def test_counts_equal_pycocotools_and_a_planted_link_is_found(coco):
     images = pd.DataFrame(truth.imgs.values())
     with_car = images["id"].isin(truth.getImgIds(catIds=truth.getCatIds(["car"])))
     metadata = pd.DataFrame({"file": images["file_name"], "gender": np.where(with_car, "M", "F")})
-    report = rbvision.audit(folder, annotations=path, metadata=metadata, quiet=True)
+    report = rbvision.audit(folder, annotations=path, metadata=metadata, label="gender", quiet=True)
     counts = report.tables["object_counts"].set_index("category")
     for number, category in truth.cats.items():
         expected = [len(truth.getAnnIds(catIds=[number])), len(truth.getImgIds(catIds=[number]))]
@@ -161,3 +163,38 @@ def test_contrasts_equal_scipy(seed):
         assert row.p_value == pytest.approx(min(1, 2 * min(tails)))
     for row in co_occurrence(features, 90).itertuples():
         assert row.rate == pytest.approx(holds[row.companion][holds[row.feature]].mean())
+
+
+@pytest.mark.parametrize(
+    ("columns", "is_located"),
+    [
+        ({"decimalLatitude": "40.68925", "decimalLongitude": "-74.04451"}, True),
+        ({"photo_lat": "40.68925", "photo_long": "-74.04451"}, True),
+        ({"GPSLatitudeRef": "N", "GPSLatitude": "40.68925", "GPSLongitude": "74.04451", "GPSLongitudeRef": "W"}, True),
+        ({"Lat": "40 deg 41' 21.3\" N", "Lng": "74°2'40.2\"W"}, True),
+        ({"location": "40.68925, -74.04451"}, True),
+        ({"coordinates": "[-74.04451, 40.68925]"}, False),
+        ({"geometry": "POINT (-74.04451 40.68925)", "where": "40.68925 N, 74.04451 W", "iso": "+40.68-074.04/"}, False),
+        ({"X": "-74.04451", "Y": "40.68925"}, False),
+        ({"lat": "-999", "lon": "-999"}, False),
+    ],
+)
+def test_positions_are_known_in_each_spelling(columns, is_located):
+    table = read_table(pd.DataFrame([{"plate": "1.5", "long_hair": "yes", "flat": "no", **columns}]))
+    positions, private = position_columns(table)
+    assert set(private) == set(columns)
+    assert positions.iloc[0].tolist() == pytest.approx(
+        [40.68925, -74.04451] if is_located else [np.nan] * 2, abs=1e-4, nan_ok=True
+    )
+
+
+def test_labels_of_another_split_stay_with_it(tmp_path):
+    for split, line in (("train", "0 .5 .5 .2 .2 .91 7"), ("val", "1 .5 .5 .4 .4")):
+        for kind in ("images", "labels"):
+            (tmp_path / kind / split).mkdir(parents=True)
+        for number in (1, 2):
+            (tmp_path / f"images/{split}/{number}.jpg").touch()
+            (tmp_path / f"labels/{split}/{number}.txt").write_text(line)
+    (tmp_path / "labels/train/2.txt").unlink()
+    objects = read_objects(tmp_path / "labels", find_images(tmp_path / "images/train"), None)
+    assert objects.rows[["place", "category", "x0"]].to_numpy().tolist() == [[0, "class 0", 0.4]]

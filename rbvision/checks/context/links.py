@@ -134,7 +134,7 @@ class Links:
     ) -> pd.DataFrame | None:
         parts = [part.assign(attribute=found.name) for found in groupings for part in compare(found) if len(part)]
         if not parts:
-            self.draft.skip(check, f"Too few images have both a known group and a {noun} to compare.")
+            self.draft.skip(check, f"Too few images of known groups have any {noun} to compare.")
             return None
         table = pd.concat(parts, ignore_index=True).sort_values("p_value", kind="stable", ignore_index=True)
         table = table.assign(p_value=holm(table["p_value"]))

@@ -22,13 +22,13 @@ _TOO_SMALL = 1000
 def person_of(attribute: str, group: str) -> str:
     if attribute == GENDER and group in ("female", "male"):
         return "a woman" if group == "female" else "a man"
-    return f"a person aged {group}" if attribute == AGE else f"a person with {attribute} = {group}"
+    return f"a person aged {group}" if attribute == AGE else f"{attribute} = {group}"
 
 
 def check_visibility(draft: Draft, things: pd.DataFrame, owners: pd.Series, is_detected: bool) -> None:
-    people = things[things["is_person"]]
+    people = things[things["is_person"] & things["size"].notna()]
     if people.empty:
-        draft.skip("people", "No kind of object is called person, so people's size and distances are not measured.")
+        draft.skip("people", "No box is called person, so people's size and distances are not measured.")
         return
     faceless, small = int((~people.index.isin(owners)).sum()), int((box_areas(people) < _TOO_SMALL).sum())
     draft.metrics |= {"people": len(people), "people_without_face": faceless, "people_too_small": small}

@@ -18,11 +18,17 @@ from rbvision.measure.contrasts import FEWEST
 PLACE_CHECKS = ("place_languages", "place_weather", "place_counts", "place_tags", "place_appearance")
 
 
-def check_places(links: Links, places: Places, objects: pd.Series, weather: pd.Series, vectors: pd.DataFrame) -> None:
-    """Only the images of `vectors`, which holds no copies, are tested. `objects` stand in where there are no tags."""
+def check_places(
+    links: Links, places: Places, objects: pd.Series, covered: pd.Index, weather: pd.Series, vectors: pd.DataFrame
+) -> None:
+    """Only the images of `vectors`, which holds no copies, are tested.
+
+    `objects`, of the images that annotations have `covered`, stand in where there are no tags.
+    """
     draft, links = links.draft, replace(links, who=lambda _, region: region)
     region = places.region[places.region.index.isin(vectors.index)]
     regions, tags = [Grouping("region", region)], places.tags if len(places.tags) else objects
+    tagged = [Grouping("region", region[region.index.isin(places.tags.index if len(places.tags) else covered)])]
     known_weather = [Grouping("region", region[region.index.isin(weather.index)])]
     # Regions do differ in what they hold and how they look, so those two are no fault.
     describing = replace(links, severity="info")
@@ -33,7 +39,7 @@ def check_places(links: Links, places: Places, objects: pd.Series, weather: pd.S
             "part of it; another language suggests a visitor, and does not prove one."
         ),
         *_check_counts(links, places.region),
-        *describing.presence("place_tags", "tag", tags, regions, "{feature} from {who}"),
+        *describing.presence("place_tags", "tag", tags, tagged, "{feature} from {who}"),
         *describing.appearance("place_appearance", "the look", vectors, tags, regions),
         *links.presence("place_weather", "weather type", weather, known_weather, "{who} with the weather “{feature}”"),
         *_check_languages(links, region, places.language),
@@ -64,6 +70,8 @@ def _check_counts(links: Links, region: pd.Series) -> list[Block]:
 
 def _check_languages(links: Links, region: pd.Series, language: pd.Series) -> list[Block]:
     draft, local = links.draft, is_local(region, language)
+    if len(unknown := region[region.index.isin(language.index) & ~region.index.isin(local.index)].unique()):
+        draft.skip("place_languages", f"The official languages are not known for {listed(unknown, 10)}.")
     table = local.groupby(region).agg(local="sum", images="size").rename_axis("region").reset_index()
     if (table := table[table["images"] >= FEWEST]).empty:
         reason = f"It needs {FEWEST} images of one country with a language, or with tags or a caption that show it."

@@ -73,6 +73,8 @@ def _shared_classes(draft: Draft, pool: Pool) -> pd.Series | None:
     sizes = counts.min(axis=1)
     if bare := [name for name in pool.names if not counts[name].any()]:
         reason = f"There are no classes in {listed(bare)}. Put each class in a subfolder."
+    elif (sizes >= FOLDS).sum() < 2 <= (sizes > 0).sum():
+        reason = f"The shared classes are too small: it takes two with {FOLDS} images in each set."
     elif (sizes >= FOLDS).sum() < 2:
         shared = f"only {listed(sizes.index[sizes > 0])}" if sizes.any() else "no class"
         each = "; ".join(f"{name} has {listed(counts.index[counts[name] > 0], 5)}" for name in pool.names[:5])

@@ -1,0 +1,43 @@
+"""What a saved image audit says of each image."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rbcore.errors import InputError
+from rbcore.report.report import Report
+
+_NOT_ATTRIBUTES = r"status|reason|faces|[xy][01]|detection_score|central|skin_\w+|.*_(confidence|predicted|verified)"
+
+
+def as_audit(source: Any) -> Report | None:
+    """The Report, if `source` is one or the folder of one; None for a table."""
+    if isinstance(source, str | os.PathLike) and (Path(source).is_dir() or Path(source).name == "report.json"):
+        source = Report.load(source)
+    if not isinstance(source, Report):
+        return None
+    if not {"images", "faces"} <= source.tables.keys():
+        raise InputError(f"“{source.title}” is not an image audit.", "Give the folder that rbvision audit wrote.")
+    return source
+
+
+def metadata_files(source: Any) -> list[Any]:
+    """What a later report must not overwrite."""
+    return [source, Path(source, "report.json")] if isinstance(source, str | os.PathLike) else []
+
+
+def audit_attributes(audit: Report) -> pd.DataFrame:
+    """`file`, each image's own attributes, and those of its most central face."""
+    images, faces = audit.tables["images"].set_index("file"), audit.tables["faces"]
+    faces = faces[faces["central"]].set_index("file")
+    table = images[images["status"] != "unreadable"]
+    table = table.combine_first(faces)[list(dict.fromkeys([*table, *faces]))]
+    return table.loc[:, ~table.columns.str.fullmatch(_NOT_ATTRIBUTES)].dropna(axis=1, how="all").reset_index()
+
+
+def planned_attributes(audit: Report) -> list[str]:
+    """Those whose combinations the audit asks to collect."""
+    plans = [audit.tables[name] for name in ("collect", "image_collect") if name in audit.tables]
+    return list(dict.fromkeys(name for plan in plans if len(plan) for name in plan if name != "count"))

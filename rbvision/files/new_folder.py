@@ -1,0 +1,47 @@
+"""A new image set on disk, made of links to its sources or of copies."""
+
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from rbcore.errors import InputError
+from rbcore.files.atomic import require_writable
+from rbvision.files.image_set import ImageSet
+from rbvision.files.photo import Photo, PhotoFile
+
+
+def require_outside(folder: str | os.PathLike[str], sources: Iterable[ImageSet]) -> Path:
+    folder = Path(folder).expanduser()
+    for source in sources:
+        if source.root and folder.resolve().is_relative_to(source.root.resolve()):
+            raise InputError(f"{folder} is inside {source.name}, which is never changed.", "Choose a folder outside.")
+    require_writable(folder)
+    return folder
+
+
+def require_new(folder: str | os.PathLike[str], sources: Iterable[ImageSet]) -> Path:
+    folder = require_outside(folder, sources)
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} exists already.", "Name a new folder.")
+    return folder
+
+
+def stored_name(photo: Photo, label: object) -> str:
+    """A file keeps its path. An image from memory goes under its class, whose name cannot lead out of the folder."""
+    if isinstance(photo, PhotoFile):
+        return photo.name
+    folder = (
+        "".join(char if char.isalnum() or char in " -" else "_" for char in label) if isinstance(label, str) else ""
+    )
+    return f"{folder}/{photo.name}.png".lstrip("/")
+
+
+def place_photo(photo: Photo, target: Path, copy: bool) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if not isinstance(photo, PhotoFile):
+        photo.read().save(target)
+    elif copy:
+        shutil.copy2(photo.path, target)
+    else:
+        target.symlink_to(photo.path.resolve())

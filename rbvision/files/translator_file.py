@@ -1,0 +1,63 @@
+"""A translator's checkpoint: one safetensors file, whose header says what it is."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from safetensors import SafetensorError, safe_open
+
+from rbcore.errors import InputError, first_line
+from rbcore.files.atomic import atomic_path
+
+FORMAT = 1
+FILE_NAME = "translator.safetensors"
+
+
+class Preset(msgspec.Struct, frozen=True):
+    """The networks' sizes and the training's. Images are loaded at `load_size` and cut to `size` at random."""
+
+    size: int
+    load_size: int
+    filters: int
+    blocks: int
+    critic_layers: int
+    batch: int
+    steps: int
+    learning_rate: float
+
+
+class Header(msgspec.Struct, frozen=True):
+    """`groups` has each attribute's. `run` is a digest of the data and the settings, which resuming must match."""
+
+    format: int
+    groups: dict[str, list[str]]
+    preset: Preset
+    run: str
+    step: int = 0
+
+
+def save_checkpoint(folder: Path, header: Header, tensors: dict[str, Any]) -> None:
+    from safetensors.torch import save
+
+    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    with atomic_path(folder / FILE_NAME) as scratch:
+        scratch.write_bytes(save(plain, {"repbias": msgspec.json.encode(header).decode()}))
+
+
+def load_checkpoint(source: str | os.PathLike[str], prefix: str = "") -> tuple[Header, dict[str, Any]]:
+    """The tensors whose names begin with `prefix`, without it."""
+    path = Path(source).expanduser()
+    path = path / FILE_NAME if path.is_dir() else path
+    try:
+        with safe_open(path, "pt") as stored:
+            document = msgspec.json.decode((stored.metadata() or {})["repbias"], type=dict)
+            if document["format"] > FORMAT:
+                raise InputError(f"{path} has format {document['format']}, from a later repbias.", "Upgrade repbias.")
+            names = [name for name in list(stored.keys()) if name.startswith(prefix)]
+            return msgspec.convert(document, Header), {name[len(prefix) :]: stored.get_tensor(name) for name in names}
+    except (OSError, KeyError, TypeError, SafetensorError, msgspec.MsgspecError) as error:
+        raise InputError(
+            f"{path} does not open as a translator: {first_line(error)}.",
+            "Give the folder that rbvision translate wrote.",
+        ) from error

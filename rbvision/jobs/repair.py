@@ -1,0 +1,127 @@
+"""rbvision repair."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rbcore.errors import InputError, require_choice, require_range
+from rbcore.files.atomic import atomic_path
+from rbcore.report.report import Draft, Report
+from rbcore.wording import counted, listed
+from rbvision.checks.context.sources import check_annotations
+from rbvision.checks.pictures import Thumbnails
+from rbvision.checks.resampling import check_resampling
+from rbvision.checks.unreadable import check_labelled, check_unused
+from rbvision.defaults import SCENE_MODEL
+from rbvision.extract.encoders import find_embedder
+from rbvision.extract.labelled import label_images
+from rbvision.extract.representations import backgrounds, encode, own_features
+from rbvision.extract.scan import Runtime
+from rbvision.files.audit_tables import metadata_files
+from rbvision.files.image_set import ImageSource, find_images
+from rbvision.files.new_folder import place_photo, require_new, stored_name
+from rbvision.files.object_labels import AnnotationSource, read_objects
+from rbvision.mitigate.repair import RULES, repair, standardised
+
+_SPOKEN = {
+    "colour": "colour",
+    "background": "the background",
+    "embedding": "the embedding",
+    "attributes": "the table of attributes",
+    "features": "your representation",
+}
+
+
+def repair_folder(
+    images: ImageSource,
+    *,
+    against: Any = "colour",
+    keep: float = 0.5,
+    rule: str = "class-rank",
+    metadata: Any = None,
+    label: str | None = None,
+    annotations: AnnotationSource | None = None,
+    output: str | os.PathLike[str] | None = None,
+    copy: bool = False,
+    thumbnails: bool = True,
+    embedder: str | os.PathLike[str] = SCENE_MODEL,
+    device: str = "auto",
+    precision: str = "auto",
+    workers: int | None = None,
+    seed: int = 0,
+    encoding: str | None = None,
+    quiet: bool = False,
+) -> Report:
+    """Select the images whose class a representation gives away least, by `repair`, and measure what that gains.
+
+    Args:
+        images: As in `audit`.
+        against: `colour`, `background`, `embedding`, or the `attributes` of `metadata`; or your own features, as a
+            table with a `file` column, or as an array or a .npy file in the set's order.
+        metadata: A table with a `file` column, or an audit's Report or folder.
+        label: The class column. By default `label`, or the subfolders.
+        annotations: The objects to cover for `background`. Without them the middle of each image is covered.
+        output: A new folder for the selected images, as links or, with `copy`, as copies.
+
+    Returns:
+        A Report with the metrics `bias_before`, `bias_after` and `bias_random`, and the table `weights`.
+    """
+    require_choice("rule", rule, RULES)
+    require_range("keep", keep, 1e-9, 1)
+    require_range("seed", seed, 0)
+    kind, runtime, found = _kind(against), Runtime(device, precision, workers, not quiet), find_images(images)
+    if (annotations is not None and kind != "background") or (copy and output is None):
+        raise InputError(
+            "An option has nothing to act on.", "--annotations needs --against background; --copy, --output."
+        )
+    folder = None if output is None else require_new(output, [found])
+    objects = None if annotations is None else read_objects(annotations, found, encoding)
+    encoder = find_embedder(embedder) if kind in ("background", "embedding") else None
+    labelled, draft = label_images(found, metadata, runtime, encoding), Draft()
+    read, column = labelled.read, labelled.label_column(label)
+    if column is None:
+        raise InputError(f"{found.name} has no classes.", "Put each in a subfolder, or give --metadata and --label.")
+    labels = labelled.groups([column])[column]
+    if kind == "attributes":
+        others = labelled.groups().drop(columns=column, errors="ignore")
+        if others.columns.empty:
+            raise InputError("There is no attribute but the class.", "Give an audit's folder or a table as --metadata.")
+        features = pd.get_dummies(others).to_numpy(float)
+    elif kind == "features":
+        features = own_features(against, found, read, encoding)
+    elif kind == "background" and encoder:
+        features = backgrounds(read, objects, encoder, runtime)
+    else:
+        features = encode(read, encoder, runtime)
+    usable = (labels.notna() & np.isfinite(features).all(axis=1)).to_numpy()
+    chosen = repair(features[usable], labels[usable], keep, seed, rule=rule)
+    rows = read.images[["file"]].assign(label=labels)[usable].reset_index(names="image")
+    rows = rows.assign(weight=chosen.weights, selected=rows.index.isin(chosen.selected))
+    draft.tables["weights"] = rows.drop(columns="image")
+    pictures = Thumbnails(read.photos, read.images["key"], thumbnails, runtime.threads)
+    check_resampling(draft, rows, standardised(features[usable]), _SPOKEN[kind], pictures, seed)
+    check_unused(draft, read.images["file"][~usable], "a class or features")
+    check_labelled(draft, labelled)
+    if objects:
+        check_annotations(draft, objects, read.images)
+    if folder:
+        with atomic_path(folder) as scratch:
+            for row in rows[rows["selected"]].itertuples():
+                place_photo(read.photos[row.image], scratch / stored_name(read.photos[row.image], row.label), copy)
+    summary = f"Selected {len(chosen.selected):,} of {counted(len(rows), 'image')}, against {_SPOKEN[kind]}"
+    summary += f" ({listed(others.columns, 10)})" if kind == "attributes" else ""
+    summary += f", into {folder}." if folder else "."
+    settings = {"against": kind, "keep": keep, "rule": rule, "label": column, "seed": seed}
+    inputs = [against, *metadata_files(metadata), *(objects.files if objects else [])]
+    return draft.finish(f"REPAIR: {found.title}", summary, settings, inputs, ("bias",))
+
+
+def _kind(against: Any) -> str:
+    if not isinstance(against, str) or Path(against).is_file():
+        return "features"
+    name = against.lower().replace("color", "colour")
+    require_choice("representation or file", name, list(_SPOKEN)[:-1])
+    return name

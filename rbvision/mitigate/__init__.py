@@ -1,0 +1,1 @@
+"""Data in, better data or a better loss out."""
