@@ -1,8 +1,11 @@
 from .jobs.audit import audit as audit
 from .jobs.audit_model import audit_model as audit_model
+from .jobs.augment import augment as augment
 from .jobs.compare import compare as compare
+from .jobs.mix import mix_simulated as mix_simulated
 from .jobs.repair import repair_folder as repair_folder
 from .jobs.review import review as review
+from .jobs.translate import train_translator as train_translator
 from .mitigate.patching import ConsistencyLoss as ConsistencyLoss
 from .mitigate.patching import SubgroupRobustLoss as SubgroupRobustLoss
 from .mitigate.repair import repair as repair

@@ -13,6 +13,10 @@ from rbvision.cli.audit import Annotations, Thumbnails
 commands = typer.Typer()
 
 Folder = Annotated[Path, typer.Argument(help="A folder of images.")]
+Classes = Annotated[
+    Path | None, typer.Option(metavar="TABLE", help="Class names that mean the same: columns from, to.")
+]
+Embedder = Annotated[str, typer.Option(metavar="NAME", help="A transformers model.")]
 Sheets = Annotated[
     list[Path] | None, typer.Option(metavar="TABLE", help="That sheet, filled in. Repeat it for each reviewer.")
 ]
@@ -22,14 +26,12 @@ Sheets = Annotated[
 def compare(
     folders: Annotated[list[Path], typer.Argument(help="Two or more sets of images. Their subfolders are classes.")],
     out: command.Out,
-    classes: Annotated[
-        Path | None, typer.Option(metavar="TABLE", help="Class names that mean the same: columns from, to.")
-    ] = None,
+    classes: Classes = None,
     sample: Annotated[
         int, typer.Option(metavar="N", help="The most images of a set to train on.")
     ] = defaults.COMPARED_IMAGES,
     thumbnails: Thumbnails = True,
-    embedder: Annotated[str, typer.Option(metavar="NAME", help="A transformers model.")] = defaults.SCENE_MODEL,
+    embedder: Embedder = defaults.SCENE_MODEL,
     precision: command.Precision = "auto",
     device: command.Device = "auto",
     workers: command.Workers = None,

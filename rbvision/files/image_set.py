@@ -3,7 +3,7 @@
 import copy
 import numbers
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -52,6 +52,21 @@ def find_images(source: ImageSource) -> ImageSet:
     if not found.photos:
         raise InputError(f"{found.name} holds no images.", _REMEDY)
     return found
+
+
+def find_sets(sets: Sequence[ImageSource] | Mapping[str, ImageSource]) -> dict[str, ImageSet]:
+    """Folders of one name, such as train, are told apart by the folders above them."""
+    if isinstance(sets, str | os.PathLike) or len(sets) < 2:
+        raise InputError("There is only one set of images.", "Give two or more.")
+    if isinstance(sets, Mapping):
+        return {str(name): find_images(source) for name, source in sets.items()}
+    found = [find_images(source) for source in sets]
+    roots = [images.root.resolve() for images in found if images.root]
+    for depth in range(1, 6) if len(roots) == len(found) else ():
+        names = [os.fsencode("/".join(root.parts[-depth:])).decode(errors="backslashreplace") for root in roots]
+        if len(set(names)) == len(found):
+            return dict(zip(names, found, strict=True))
+    return {f"set {number}": images for number, images in enumerate(found, 1)}
 
 
 def _from_folder(folder: Path) -> ImageSet:

@@ -28,13 +28,13 @@ def require_new(folder: str | os.PathLike[str], sources: Iterable[ImageSet]) -> 
 
 
 def stored_name(photo: Photo, label: object) -> str:
-    """A file keeps its path. An image from memory goes under its class, whose name cannot lead out of the folder."""
-    if isinstance(photo, PhotoFile):
-        return photo.name
-    folder = (
-        "".join(char if char.isalnum() or char in " -" else "_" for char in label) if isinstance(label, str) else ""
-    )
-    return f"{folder}/{photo.name}.png".lstrip("/")
+    """A file keeps its path. Any other image is a PNG, under its class."""
+    return photo.name if isinstance(photo, PhotoFile) else f"{folder_name(label)}/{photo.name}.png".lstrip("/")
+
+
+def folder_name(label: object) -> str:
+    """One that cannot lead out of its folder."""
+    return "".join(char if char.isalnum() or char in " -" else "_" for char in label) if isinstance(label, str) else ""
 
 
 def place_photo(photo: Photo, target: Path, copy: bool) -> None:

@@ -1,6 +1,7 @@
 """How a linear classifier carries over from one data set to another (Torralba and Efros 2011)."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -10,15 +11,19 @@ _RESAMPLES = 200
 _STRENGTH = 100.0  # unit vectors have small coordinates, so the usual 1 would hardly let the weights move
 
 
-def held_out_chances(train: np.ndarray, labels: np.ndarray, folds: np.ndarray, test: np.ndarray) -> np.ndarray:
-    """[..., rows, classes]. Row n of `test`, which is [..., rows, features], is scored without the fold of row n."""
+def linear_classifier() -> Any:
+    """For unit vectors."""
     from sklearn.linear_model import LogisticRegression
 
+    return LogisticRegression(C=_STRENGTH, max_iter=1000, class_weight="balanced")
+
+
+def held_out_chances(train: np.ndarray, labels: np.ndarray, folds: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """[..., rows, classes]. Row n of `test`, which is [..., rows, features], is scored without the fold of row n."""
     chances = np.empty((*test.shape[:-1], labels.max() + 1))
     with threadpool_limits(1):  # matrices this small are faster on one thread
         for fold in np.unique(folds):
-            model = LogisticRegression(C=_STRENGTH, max_iter=1000, class_weight="balanced")
-            model.fit(train[folds != fold], labels[folds != fold])
+            model = linear_classifier().fit(train[folds != fold], labels[folds != fold])
             unseen = test[..., folds == fold, :]
             flat = model.predict_proba(unseen.reshape(-1, unseen.shape[-1]))
             chances[..., folds == fold, :] = flat.reshape(*unseen.shape[:-1], -1)

@@ -17,7 +17,7 @@ from rbvision.models.gans import CycleGan, Gan, new_gan
 
 PRESETS = {
     "small": Preset(
-        size=32, load_size=32, filters=16, blocks=2, critic_layers=2, batch=4, steps=1500, learning_rate=5e-4
+        size=32, load_size=32, filters=16, blocks=2, critic_layers=2, batch=4, steps=1000, learning_rate=5e-4
     ),
     "medium": Preset(
         size=64, load_size=72, filters=32, blocks=4, critic_layers=2, batch=2, steps=10_000, learning_rate=2e-4

@@ -1,7 +1,8 @@
 """A trained translator, as a torchvision transform."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -9,9 +10,11 @@ from PIL import Image
 from torch import Tensor, nn
 from torchvision.transforms.v2 import functional
 
+from rbcore.cache import digest
 from rbcore.errors import InputError
 from rbcore.names import group_key
 from rbcore.wording import listed
+from rbvision.files.photo import Photo
 from rbvision.files.translator_file import Header, load_checkpoint
 from rbvision.models.gans import Gan, new_gan
 
@@ -38,6 +41,26 @@ class Translator(nn.Module):
 
     def forward(self, image: Any) -> Any:
         return translate(self._gan, image, self._target, self._size)
+
+
+@dataclass(frozen=True)
+class TranslatedPhoto:
+    name: str
+    photo: Photo
+    translator: Translator
+    version: str
+
+    def content_key(self) -> str:
+        return digest(self.photo.content_key(), self.version)
+
+    def read(self) -> Image.Image:
+        return self.translator(self.photo.read())
+
+
+def translated_photos(photos: Sequence[Photo], source: str | os.PathLike[str], to: str) -> list[Photo]:
+    translator = Translator(source, to)
+    version = digest(group_key(to), *(weights.numpy() for weights in translator.parameters()))
+    return [TranslatedPhoto(photo.name, photo, translator, version) for photo in photos]
 
 
 def load_gan(source: str | os.PathLike[str]) -> tuple[Header, Gan]:
@@ -67,8 +90,8 @@ def target_codes(groups: Mapping[str, list[str]], to: str | Mapping[str, str]) -
 
 
 @torch.no_grad()
-def translate(gan: Gan, image: Any, target: list[int] | None, size: int) -> Any:
-    """With the short side at `size`. Without a target the image is only scaled down and back, as a translation is."""
+def translate(gan: Gan | None, image: Any, target: list[int] | None, size: int) -> Any:
+    """With the short side at `size`. Without a model the image is only scaled down and back, as a translation is."""
     if isinstance(image, Image.Image):
         return functional.to_pil_image(translate(gan, functional.pil_to_tensor(image.convert("RGB")), target, size))
     if not isinstance(image, Tensor) or image.ndim < 3 or image.shape[-3] not in (1, 3):
@@ -79,7 +102,7 @@ def translate(gan: Gan, image: Any, target: list[int] | None, size: int) -> Any:
     working = [4 * round(size * min(_MOST_ELONGATED, side / min(shape)) / 4) for side in shape]
     pixels = functional.to_dtype(image, torch.float32, scale=True).reshape(-1, *image.shape[-3:]).expand(-1, 3, -1, -1)
     pixels = functional.resize(pixels, working)
-    if target is not None:
+    if gan is not None and target is not None:
         pixels = (gan.translate(pixels.to(next(gan.parameters()).device) * 2 - 1, target).to(image.device) + 1) / 2
     pixels = functional.resize(pixels, shape).reshape(*image.shape[:-3], 3, *shape)
     return functional.to_dtype(pixels.clamp(0, 1), image.dtype, scale=True)

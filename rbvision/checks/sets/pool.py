@@ -1,15 +1,27 @@
 """The images of all the compared sets, and which of them repeat each other."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from rbcore.errors import InputError
+from rbcore.names import column_key
 from rbcore.report.content import Block, Finding, Section, Text
-from rbcore.report.listing import first_rows
+from rbcore.report.listing import first_rows, reading_findings
 from rbcore.report.report import Draft
-from rbcore.wording import counted, percent
+from rbcore.wording import counted, listed, percent
 from rbvision.checks.pictures import Thumbnails
+from rbvision.checks.unreadable import check_unreadable
+from rbvision.defaults import SCENE_MODEL
+from rbvision.extract.embedded import embed_images
+from rbvision.extract.encoders import Encoder
+from rbvision.extract.questions import unit_rows
+from rbvision.extract.scan import Runtime
+from rbvision.files.class_names import ClassSource, one_spelling, read_class_names
+from rbvision.files.image_set import ImageSet
+from rbvision.measure.duplicates import duplicate_groups
 
 _PAIRS_SHOWN = 8
 
@@ -29,7 +41,44 @@ class Pool:
         return np.stack([self.usable.index[self.usable["set"] == name][:size] for name in self.names])
 
 
-def check_shared_images(draft: Draft, images: pd.DataFrame, copies: np.ndarray, pictures: Thumbnails) -> pd.DataFrame:
+def pool_images(
+    draft: Draft,
+    found: Mapping[str, ImageSet],
+    classes: ClassSource | None,
+    encoder: Encoder,
+    runtime: Runtime,
+    thumbnails: bool,
+    encoding: str | None,
+    random: np.random.Generator,
+) -> Pool:
+    renamed, table = ({}, None) if classes is None else read_class_names(classes, encoding)
+    if encoder.kind == "facenet":
+        raise InputError("A face recogniser would match people across the sets.", "Give a model of whole images.")
+    parts = {name: embed_images(images, encoder, runtime) for name, images in found.items()}
+    images, unread = (
+        pd.concat([getattr(part, kind).assign(set=name) for name, part in parts.items()], ignore_index=True)
+        for kind in ("images", "unreadable")
+    )
+    if unknown := renamed.keys() - set(map(column_key, images["label"].dropna().unique())):
+        draft.findings.append(
+            Finding("classes", "info", f"No set has these classes to rename: {listed(sorted(unknown))}.")
+        )
+    images["label"] = one_spelling(images["label"], renamed)
+    vectors = unit_rows(np.concatenate([part.vectors for part in parts.values()]))
+    fingerprints = np.concatenate([part.fingerprints for part in parts.values()])
+    # The cosine that marks a copy was set for the default embedder; a classifier's features are alike far more often.
+    embedded = np.arange(len(images) * (encoder.checkpoint.name == SCENE_MODEL))
+    copies = duplicate_groups(images["key"], fingerprints, embedded, vectors[embedded])
+    photos = [photo for part in parts.values() for photo in part.photos]
+    pictures = Thumbnails(photos, images["key"], thumbnails, runtime.threads)
+    usable = _check_shared_images(draft, images, copies, pictures).sample(frac=1, random_state=random)
+    check_unreadable(draft, unread[["set", "file", "reason"]], "unreadable")
+    draft.findings += reading_findings(table) if table else []
+    draft.metrics |= {f"images[{name}]": len(part.images) for name, part in parts.items()}
+    return Pool(list(found), usable, vectors, pictures)
+
+
+def _check_shared_images(draft: Draft, images: pd.DataFrame, copies: np.ndarray, pictures: Thumbnails) -> pd.DataFrame:
     """Report the pictures that are in several sets. Return the others, with one of each set's own copies."""
     by_picture = images.reset_index(names="image").groupby(copies)
     is_shared = by_picture["set"].transform("nunique") > 1

@@ -19,7 +19,7 @@ _LEAST_DROP = 5
 
 def check_transfer(draft: Draft, pool: Pool, most: int, alpha: float, random: np.random.Generator) -> None:
     """`alpha` is for each of the two checks. At most about `most` images of a set are used."""
-    if (sizes := _shared_classes(draft, pool)) is None:
+    if (sizes := shared_classes(draft, pool)) is None:
         return
     sizes = np.maximum(FOLDS, (sizes * min(1, most / sizes.sum())).astype(int))
     cells = pool.usable.groupby(["set", "label"]).groups
@@ -65,7 +65,7 @@ def check_transfer(draft: Draft, pool: Pool, most: int, alpha: float, random: np
     draft.sections.append(Section("Generalisation across sets", blocks, _CHECKS))
 
 
-def _shared_classes(draft: Draft, pool: Pool) -> pd.Series | None:
+def shared_classes(draft: Draft, pool: Pool) -> pd.Series | None:
     """How many images every set has of each class that all share."""
     counts = (
         pool.usable.groupby(["label", "set"]).size().unstack(fill_value=0).reindex(columns=pool.names, fill_value=0)

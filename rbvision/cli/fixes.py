@@ -1,0 +1,118 @@
+"""The commands that make a better training set."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import rbvision
+from rbcore import command
+from rbtable import options
+from rbvision import defaults
+from rbvision.cli.audit import Annotations, Thumbnails
+from rbvision.cli.beyond import Embedder, Folder
+
+commands = typer.Typer()
+
+Metadata = Annotated[
+    Path | None, typer.Option(metavar="TABLE|AUDIT", help="Attributes by file: a table, or an audit's folder.")
+]
+Output = Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder for the chosen images.")]
+Copy = Annotated[bool, typer.Option("--copy", help="Copy the images instead of linking to them.")]
+
+
+@commands.command()
+def repair(
+    folder: Folder,
+    out: command.Out,
+    against: Annotated[
+        str, typer.Option(metavar="NAME|FILE", help="colour, background, embedding, attributes, or your features.")
+    ] = "colour",
+    keep: Annotated[float, typer.Option(help="The share of the images to select.")] = 0.5,
+    rule: Annotated[str, typer.Option(help="class-rank, rank, threshold, sample or uniform.")] = "class-rank",
+    metadata: Metadata = None,
+    label: options.Label = None,
+    annotations: Annotations = None,
+    output: Output = None,
+    copy: Copy = False,
+    thumbnails: Thumbnails = True,
+    embedder: Embedder = defaults.SCENE_MODEL,
+    precision: command.Precision = "auto",
+    device: command.Device = "auto",
+    workers: command.Workers = None,
+    seed: command.Seed = 0,
+    encoding: command.Encoding = None,
+    fail_on: command.FailOn = None,
+    quiet: command.Quiet = False,
+) -> None:
+    """Select the images whose class is least given away by colour, background or other features (REPAIR)."""
+    command.run_job(
+        lambda: rbvision.repair_folder(
+            folder,
+            against=against,
+            keep=keep,
+            rule=rule,
+            metadata=metadata,
+            label=label,
+            annotations=annotations or None,
+            output=output,
+            copy=copy,
+            thumbnails=thumbnails,
+            embedder=embedder,
+            device=device,
+            precision=precision,
+            workers=workers,
+            seed=seed,
+            encoding=encoding,
+            quiet=quiet,
+        ),
+        out,
+        fail_on,
+        quiet,
+    )
+
+
+@commands.command()
+def translate(
+    folders: Annotated[list[Path], typer.Argument(help="A folder for each subgroup, or one folder with --columns.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the translator and the report. A run there goes on.")],
+    metadata: Metadata = None,
+    columns: Annotated[str | None, typer.Option(metavar="A,B", help="The attributes to translate.")] = None,
+    groups: Annotated[str | None, typer.Option(metavar="X,Y", help="The column's groups.", show_default="all")] = None,
+    preset: Annotated[str, typer.Option(help="small (32 pixels, for a CPU), medium (64) or paper (256).")] = "small",
+    steps: Annotated[int | None, typer.Option(help="How long to train.", show_default="the preset's")] = None,
+    learning_rate: Annotated[float | None, typer.Option(help="Adam's rate.", show_default="the preset's")] = None,
+    subject_weight: Annotated[float, typer.Option(help="Weight of a loss that keeps the subject the same.")] = 0.0,
+    subject_model: Annotated[str, typer.Option(metavar="NAME", help="That loss's embedder.")] = defaults.SCENE_MODEL,
+    thumbnails: Thumbnails = True,
+    device: command.Device = "auto",
+    workers: command.Workers = None,
+    seed: command.Seed = 0,
+    encoding: command.Encoding = None,
+    fail_on: command.FailOn = None,
+    quiet: command.Quiet = False,
+) -> None:
+    """Train a CycleGAN between two subgroups, or one model for several attributes."""
+    command.run_job(
+        lambda: rbvision.train_translator(
+            folders,
+            out,
+            metadata=metadata,
+            columns=command.comma_list(columns),
+            groups=command.comma_list(groups),
+            preset=preset,
+            steps=steps,
+            learning_rate=learning_rate,
+            subject_weight=subject_weight,
+            subject_model=subject_model,
+            thumbnails=thumbnails,
+            device=device,
+            workers=workers,
+            seed=seed,
+            encoding=encoding,
+            quiet=quiet,
+        ),
+        out,
+        fail_on,
+        quiet,
+    )

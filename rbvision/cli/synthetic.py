@@ -1,0 +1,112 @@
+"""The commands that add made images to a set."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import rbvision
+from rbcore import command
+from rbtable import options
+from rbvision import defaults
+from rbvision.cli.audit import Thumbnails
+from rbvision.cli.beyond import Classes, Embedder, Folder
+from rbvision.cli.fixes import Copy, Metadata, Output
+
+commands = typer.Typer()
+
+_TRANSLATOR = "The folder that rbvision translate wrote."
+
+
+@commands.command()
+def augment(
+    folder: Folder,
+    output: Annotated[Path, typer.Argument(help="A new folder for the originals, the translations and a manifest.")],
+    translator: Annotated[Path, typer.Option(metavar="DIR", help=_TRANSLATOR)],
+    out: command.OptionalOut = None,
+    metadata: Metadata = None,
+    label: options.Label = None,
+    threshold: Annotated[
+        int | None, typer.Option(metavar="N", help="What each subgroup should reach.", show_default="the largest")
+    ] = None,
+    copy: Copy = False,
+    thumbnails: Thumbnails = True,
+    embedder: Embedder = defaults.SCENE_MODEL,
+    precision: command.Precision = "auto",
+    device: command.Device = "auto",
+    workers: command.Workers = None,
+    seed: command.Seed = 0,
+    encoding: command.Encoding = None,
+    fail_on: command.FailOn = None,
+    quiet: command.Quiet = False,
+) -> None:
+    """Fill each class's smaller subgroups with translated images that are checked to have arrived."""
+    command.run_job(
+        lambda: rbvision.augment(
+            folder,
+            translator,
+            output,
+            metadata=metadata,
+            label=label,
+            threshold=threshold,
+            copy=copy,
+            thumbnails=thumbnails,
+            embedder=embedder,
+            device=device,
+            precision=precision,
+            workers=workers,
+            seed=seed,
+            encoding=encoding,
+            quiet=quiet,
+        ),
+        out,
+        fail_on,
+        quiet,
+    )
+
+
+@commands.command()
+def mix(
+    real: Annotated[Path, typer.Argument(help="The real images. Subfolders are classes.")],
+    simulated: Annotated[Path, typer.Argument(help="Simulated images of the same classes.")],
+    test: Annotated[list[Path], typer.Option(metavar="DIR", help="Another set to score on. May be repeated.")],
+    out: command.Out,
+    translator: Annotated[Path | None, typer.Option(metavar="DIR", help=_TRANSLATOR)] = None,
+    to: Annotated[str | None, typer.Option(metavar="GROUP", help="The translator's name for the real images.")] = None,
+    classes: Classes = None,
+    output: Output = None,
+    copy: Copy = False,
+    thumbnails: Thumbnails = True,
+    embedder: Embedder = defaults.SCENE_MODEL,
+    precision: command.Precision = "auto",
+    device: command.Device = "auto",
+    workers: command.Workers = None,
+    seed: command.Seed = 0,
+    encoding: command.Encoding = None,
+    fail_on: command.FailOn = None,
+    quiet: command.Quiet = False,
+) -> None:
+    """Choose the share of simulated training images that does best on other sets."""
+    command.run_job(
+        lambda: rbvision.mix_simulated(
+            real,
+            simulated,
+            test,
+            translator=translator,
+            to=to,
+            classes=classes,
+            output=output,
+            copy=copy,
+            thumbnails=thumbnails,
+            embedder=embedder,
+            device=device,
+            precision=precision,
+            workers=workers,
+            seed=seed,
+            encoding=encoding,
+            quiet=quiet,
+        ),
+        out,
+        fail_on,
+        quiet,
+    )

@@ -1,0 +1,199 @@
+"""rbvision augment."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from rbcore.devices import choose_device
+from rbcore.errors import InputError, require_range
+from rbcore.files.atomic import atomic_path
+from rbcore.files.formulas import guard
+from rbcore.names import free_name, group_key
+from rbcore.parallel import progress_bar
+from rbcore.report.content import Block, Finding, Section, Text
+from rbcore.report.listing import first_rows
+from rbcore.report.report import Draft, Report
+from rbcore.wording import command_line, counted
+from rbvision.checks.arrival import arrival_finding, pair_gallery
+from rbvision.checks.unreadable import check_labelled, check_unused
+from rbvision.defaults import SCENE_MODEL
+from rbvision.extract.encoders import find_embedder
+from rbvision.extract.labelled import label_images
+from rbvision.extract.scan import Runtime
+from rbvision.extract.subgroups import Subgroups, match_subgroups
+from rbvision.files.audit_tables import metadata_files
+from rbvision.files.image_set import ImageSource, find_images
+from rbvision.files.new_folder import place_photo, require_new, stored_name
+from rbvision.mitigate.gaps import find_gaps
+from rbvision.models.arrival_probe import ArrivalProbe, fit_probe, for_probe
+from rbvision.models.gans import Gan
+from rbvision.models.translator import load_gan, translate
+
+MANIFEST = "manifest.csv"
+_BATCH, _SHOWN = 32, 8
+
+
+@dataclass
+class _Filler:
+    """Translates until a gap is filled or its sources run out, and writes those that arrive."""
+
+    found: Subgroups
+    names: list[str]
+    gan: Gan
+    size: int
+    probe: ArrivalProbe
+    folder: Path
+    attempts: list[tuple[int, tuple[int, ...], str | None]] = field(default_factory=list)
+    shown: dict[bool, list[tuple[Image.Image, Image.Image, str]]] = field(default_factory=lambda: {True: [], False: []})
+
+    def fill(self, target: tuple[int, ...], wanted: int, sources: np.ndarray) -> Iterator[int]:
+        """Yields how many each batch added."""
+        first = len(self.attempts)
+        while wanted and len(sources):
+            rows, sources = np.split(sources, [min(wanted, _BATCH)])
+            images = [self.found.photos[row].read() for row in rows]
+            fakes = [translate(self.gan, image, list(target), self.size) for image in images]
+            arrived = self.probe.arrived(list(map(for_probe, fakes)), np.array(target))
+            for row, image, fake, is_kept in zip(rows, images, fakes, arrived.tolist(), strict=True):
+                if len(self.shown[is_kept]) < _SHOWN and (len(self.attempts) == first or not is_kept):
+                    self.shown[is_kept].append((for_probe(image), for_probe(fake), self.found.name_of(target)))
+                self.attempts.append((row, target, self._write(row, target, fake) if is_kept else None))
+            wanted -= int(arrived.sum())
+            yield int(arrived.sum())
+
+    def _write(self, row: int, target: tuple[int, ...], fake: Image.Image) -> str:
+        """Beside its source or, where a level of folders is the subgroup, in the target's folder."""
+        *folders, name = self.names[row].split("/")
+        for (column, groups), code in zip(self.found.groups.items(), target, strict=True):
+            own = group_key(groups[self.found.codes[column][row]])
+            if column in ("label", "subfolder", "folder"):
+                theirs = self.names[self.found.codes[column].eq(code).idxmax()].split("/")[:-1]
+                new = next((part for part in theirs if group_key(part) == group_key(groups[code])), None)
+                folders = [new if new and group_key(part) == own else part for part in folders]
+        stem = "/".join([*folders, f"{Path(name).stem}.synthetic"])
+        while (path := self.folder / f"{stem}.png").exists() or path.is_symlink():
+            stem += "_"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        fake.save(path)
+        return f"{stem}.png"
+
+
+def augment(
+    images: ImageSource,
+    translator: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    metadata: Any = None,
+    label: str | None = None,
+    threshold: int | None = None,
+    copy: bool = False,
+    thumbnails: bool = True,
+    embedder: str | os.PathLike[str] = SCENE_MODEL,
+    device: str = "auto",
+    precision: str = "auto",
+    workers: int | None = None,
+    seed: int = 0,
+    encoding: str | None = None,
+    quiet: bool = False,
+) -> Report:
+    """Write a new set in which translated images make the subgroups equal within each class.
+
+    Args:
+        images: As in `audit`. A level of its folders, or a column of `metadata`, holds the translator's groups.
+        translator: The folder that `train_translator` wrote.
+        output: A new folder. It gets the originals, as links or with `copy` as copies; the translations; and
+            `manifest.csv`, which marks each with `synthetic` and its `source`.
+        metadata: A table with a `file` column, or an audit's Report or folder. With an audit, the subgroups are also
+            made equal within the combinations of the other attributes that it asks to collect.
+        threshold: The images that each subgroup should reach, instead of the size of the largest.
+        embedder: What the probe reads. A translation that it does not put in the target group is dropped.
+
+    Returns:
+        A Report with the metrics `added`, `dropped` and `still_missing`, and the tables `gaps` and `manifest`.
+    """
+    require_range("threshold", threshold, 1)
+    require_range("seed", seed, 0)
+    runtime, source = Runtime(device, precision, workers, progress=not quiet), find_images(images)
+    folder, (header, gan), encoder = require_new(output, [source]), load_gan(translator), find_embedder(embedder)
+    labelled = label_images(source, metadata, runtime, encoding)
+    found = match_subgroups(labelled, header.groups, label)
+    planned = [name for name in labelled.planned if name in labelled.cells and name not in found.groups]
+    known, kept_alike = found.images.index[found.known], labelled.cells[planned].astype("str").fillna("")
+    parts = kept_alike.assign(**{free_name("class", planned): found.images["label"]})
+    strata = parts.apply(lambda row: ", ".join(dict.fromkeys(filter(None, row))) or "all", axis=1)
+    sizes, random = [len(groups) for groups in found.groups.values()], np.random.default_rng(seed)
+    gaps = find_gaps(found.codes.loc[known], sizes, strata[known], threshold, random)
+    probe = fit_probe(found, known, header.preset.load_size, encoder, runtime, seed)
+    if not probe.is_better_than_chance:
+        raise InputError(
+            f"A probe is not shown to tell the real subgroups apart (it is right on {probe.accuracy:.0%}).",
+            "Translations cannot be checked without one. Give more images, or another --embedder.",
+        )
+    probe.runtime, draft = replace(runtime, progress=False), Draft()
+    names = list(map(stored_name, found.photos, found.images["label"]))
+    with atomic_path(folder) as scratch, progress_bar("Translating", int(gaps["wanted"].sum()), not quiet) as advance:
+        for photo, name in zip(found.photos, names, strict=True):
+            place_photo(photo, scratch / name, copy)
+        filler = _Filler(found, names, gan.to(choose_device(device)), header.preset.load_size, probe, scratch)
+        gaps["added"] = 0
+        for gap in gaps.itertuples():
+            for added in filler.fill(gap.target, gap.wanted, gap.sources):
+                gaps.loc[gap.Index, "added"] += added
+                advance(added)
+        draft.tables["manifest"] = manifest = _manifest(filler, labelled.cells)
+        safe = manifest.apply(lambda cells: guard(cells.astype("str")))
+        safe.set_axis(guard(pd.Series(manifest.columns, dtype="str")), axis=1).to_csv(scratch / MANIFEST, index=False)
+    _check_gaps(draft, gaps, filler, thumbnails, folder)
+    check_unused(draft, found.images["file"][~found.known], "one of the translator's groups")
+    check_labelled(draft, labelled)
+    summary = f"{folder} has the {counted(len(names), 'original')} and {counted(gaps['added'].sum(), 'translation')}."
+    settings = {"groups": found.groups, "within": planned, "threshold": threshold, "seed": seed}
+    inputs = [*metadata_files(metadata), folder / MANIFEST]
+    return draft.finish(f"Augmentation: {source.title}", summary, settings, inputs, ("gaps", "arrival"))
+
+
+def _manifest(filler: _Filler, cells: pd.DataFrame) -> pd.DataFrame:
+    """A translation has its source's other attributes. The manifest of an earlier augmentation carries over."""
+    made = [attempt for attempt in filler.attempts if attempt[2]]
+    new = cells.iloc[[row for row, *_ in made]].astype("str")
+    for place, (column, groups) in enumerate(filler.found.groups.items()):
+        new[column] = [groups[target[place]] for _, target, _ in made]
+    new = new.assign(file=[name for *_, name in made], synthetic="True", source=[filler.names[row] for row, *_ in made])
+    old = cells.astype("str").assign(file=filler.names, synthetic=cells.get("synthetic", "False"))
+    table = pd.concat([old, new], ignore_index=True)
+    table["synthetic"] = table["synthetic"].astype("str").str.lower() == "true"
+    return table[list(dict.fromkeys(["file", "synthetic", "source", *table]))]
+
+
+def _check_gaps(draft: Draft, gaps: pd.DataFrame, filler: _Filler, thumbnails: bool, folder: Path) -> None:
+    arrived = np.array([name is not None for *_, name in filler.attempts], bool)
+    table = gaps.assign(group=gaps["target"].map(filler.found.name_of), missing=gaps["wanted"] - gaps["added"])
+    table = table[["stratum", "group", "real", "added", "missing"]].rename(columns={"stratum": "within"})
+    draft.tables["gaps"] = table = table.sort_values(["missing", "added"], ascending=False, ignore_index=True)
+    added, missing = int(arrived.sum()), int(table["missing"].sum())
+    draft.metrics |= {"added": added, "dropped": len(arrived) - added, "still_missing": missing}
+    summary = f"Added {counted(added, 'translation')}, and dropped {len(arrived) - added:,} that did not arrive. "
+    top = table.iloc[0]
+    summary += (
+        f"{missing:,} are still missing, most of {top['group']} in {top['within']}." if missing else "No gap is left."
+    )
+    action = "Keep each translation on its source's side of a split, and test on real images only."
+    audit = command_line("rbvision", "audit", folder, "--metadata", folder / MANIFEST, "--out", "next-audit")
+    draft.findings.append(
+        Finding("gaps", "warn" if missing else "info", summary, None, missing, action=action, command=audit)
+    )
+    if len(arrived):
+        draft.findings.append(arrival_finding(arrived, filler.probe, "translation", "Train the translator longer."))
+    blocks: list[Block] = [
+        Text("A translation repeats its source's content, so it is less new evidence than a real image would be."),
+        first_rows("Subgroups", table, "gaps"),
+    ]
+    for caption, is_kept in (("Added", True), ("Dropped", False)) * thumbnails:
+        blocks += pair_gallery(caption, filler.shown[is_kept])
+    draft.sections.append(Section("What was added", blocks, ("gaps", "arrival")))

@@ -1,0 +1,84 @@
+"""rbvision mix."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rbcore.errors import InputError, require_range
+from rbcore.files.atomic import atomic_path
+from rbcore.names import free_name
+from rbcore.report.report import Draft, Report
+from rbcore.wording import counted, listed
+from rbvision.checks.sets.mixing import REAL, SIMULATED, check_mixing
+from rbvision.checks.sets.pool import pool_images
+from rbvision.checks.sets.transfer import shared_classes
+from rbvision.defaults import COMPARED_IMAGES, SCENE_MODEL
+from rbvision.extract.encoders import find_embedder
+from rbvision.extract.scan import Runtime
+from rbvision.files.class_names import ClassSource
+from rbvision.files.image_set import ImageSource, find_images
+from rbvision.files.new_folder import folder_name, place_photo, require_new, stored_name
+
+
+def mix_simulated(
+    real: ImageSource,
+    simulated: ImageSource,
+    tests: Sequence[ImageSource],
+    *,
+    translator: str | os.PathLike[str] | None = None,
+    to: str | None = None,
+    classes: ClassSource | None = None,
+    output: str | os.PathLike[str] | None = None,
+    copy: bool = False,
+    thumbnails: bool = True,
+    embedder: str | os.PathLike[str] = SCENE_MODEL,
+    device: str = "auto",
+    precision: str = "auto",
+    workers: int | None = None,
+    seed: int = 0,
+    encoding: str | None = None,
+    quiet: bool = False,
+) -> Report:
+    """Choose the share of simulated training images that does best on other sets, at one size (Jaipuria et al. 2020).
+
+    Args:
+        real: As in `compare`, and likewise `simulated`, each of the list `tests`, `classes` and `embedder`.
+        translator: The folder that `train_translator` wrote, to turn the simulated images `to` the real ones' group.
+        output: A new folder for the chosen mix, by class, as links or, with `copy`, as copies.
+
+    Returns:
+        A Report with the metrics `share`, which is 0 unless mixing is shown to help, and `gain`; and the table
+        `selection`.
+    """
+    require_range("seed", seed, 0)
+    if (translator is None) != (to is None):
+        raise InputError("A translator and its target go together.", "Give both --translator and --to.")
+    runtime, draft = Runtime(device, precision, workers, progress=not quiet), Draft()
+    sets = {REAL: find_images(real), SIMULATED: find_images(simulated)}
+    for found in map(find_images, [tests] if isinstance(tests, str | os.PathLike) else tests):
+        sets[free_name(found.title, sets)] = found
+    if len(sets) < 3:
+        raise InputError("There is no other set to score the mixes on.", "Give one with --test.")
+    folder = None if output is None else require_new(output, sets.values())
+    if translator is not None and to is not None:
+        from rbvision.models.translator import translated_photos
+
+        sets[SIMULATED] = replace(sets[SIMULATED], photos=translated_photos(sets[SIMULATED].photos, translator, to))
+    random = np.random.default_rng(seed)
+    pool = pool_images(draft, sets, classes, find_embedder(embedder), runtime, thumbnails, encoding, random)
+    if (shared := shared_classes(draft, pool)) is None:
+        raise InputError(draft.skipped[0].reason, "Give sets of the same classes, or join their names with --classes.")
+    counts = pool.usable.groupby(["label", "set"]).size().unstack().loc[shared.index, [REAL, SIMULATED]].min(axis=1)
+    sizes = np.ceil(counts * min(1, COMPARED_IMAGES / counts.sum())).astype(int)
+    chosen = check_mixing(draft, pool, sizes, random)
+    draft.tables["selection"] = chosen[["set", "file", "label"]].reset_index(drop=True)
+    if folder:
+        with atomic_path(folder) as scratch:
+            for row in chosen.itertuples():
+                photo = pool.pictures.photos[row.Index]
+                place_photo(photo, scratch / folder_name(row.label) / row.set / stored_name(photo, None), copy)
+    summary = f"Mixes of {counted(sizes.sum(), 'image')}, scored on {listed(list(sets)[2:])}."
+    title = f"Mix: {sets[SIMULATED].title} into {sets[REAL].title}"
+    return draft.finish(title, summary, {"translated_to": to, "seed": seed}, [classes], ("mixing",))

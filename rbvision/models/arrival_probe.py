@@ -1,0 +1,90 @@
+"""A probe, fitted on the real subgroups, that says which of them a translated image looks like."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from rbcore.errors import InputError
+from rbcore.stats.intervals import share_interval
+from rbcore.wording import counted
+from rbvision.extract.embedded import embed_images
+from rbvision.extract.encoders import Encoder
+from rbvision.extract.questions import unit_rows
+from rbvision.extract.scan import Runtime
+from rbvision.extract.subgroups import Subgroups
+from rbvision.files.image_set import find_images
+from rbvision.measure.generalisation import linear_classifier
+from rbvision.models.translator import translate
+
+FEWEST_PROBED = 8
+_ODD_SHARE = 0.02
+_MOST_PROBED, _LARGEST_SIDE = 100, 448
+
+
+@dataclass
+class ArrivalProbe:
+    """`accuracy` is its held-out balanced accuracy on the real images, for the attribute that it reads worst."""
+
+    classifiers: list[Any]
+    real: np.ndarray
+    codes: np.ndarray
+    accuracy: float
+    is_better_than_chance: bool
+    encoder: Encoder
+    runtime: Runtime
+
+    def arrived(self, images: Sequence[Image.Image], targets: np.ndarray) -> np.ndarray:
+        """A classifier puts even noise in some group, so an image must also be no less like it than real ones are."""
+        vectors, targets = (
+            _embed(images, self.encoder, self.runtime),
+            np.broadcast_to(targets, (len(images), self.codes.shape[1])),
+        )
+        likeness, among_real = vectors @ self.real.T, self.real @ self.real.T
+        np.fill_diagonal(among_real, -1)
+        arrived = np.ones(len(images), bool)
+        for model, codes, wanted in zip(self.classifiers, self.codes.T, targets.T, strict=True):
+            arrived &= model.predict(vectors) == wanted
+            for code in np.unique(wanted):
+                least = np.quantile(among_real[:, codes == code].max(axis=1), _ODD_SHARE)
+                arrived &= (wanted != code) | (likeness[:, codes == code].max(axis=1) >= least)
+        return arrived
+
+
+def fit_probe(
+    subgroups: Subgroups, rows: pd.Index, size: int, encoder: Encoder, runtime: Runtime, seed: int
+) -> ArrivalProbe:
+    """The real images are blurred as translations are, or the probe would be judging a kind that it has not seen."""
+    from sklearn.model_selection import cross_val_predict
+
+    codes = subgroups.codes.loc[rows].sample(frac=1, random_state=np.random.default_rng(seed))
+    # The classes take turns, so that a class which is common in one subgroup does not stand in for it.
+    turn = codes.groupby([*(codes[name] for name in codes), subgroups.images["label"][codes.index]]).cumcount()
+    codes = codes.loc[turn.sort_values(kind="stable").index].groupby(list(codes)).head(_MOST_PROBED // codes.shape[1])
+    blurred = [translate(None, for_probe(subgroups.photos[row].read()), None, size) for row in codes.index]
+    vectors, classifiers, accuracies, is_better = _embed(blurred, encoder, runtime), [], [], True
+    for name, labels in codes.items():
+        sizes = np.bincount(labels, minlength=len(subgroups.groups[name]))
+        if sizes.min() < FEWEST_PROBED:
+            raise InputError(
+                f"{name} = {subgroups.groups[name][sizes.argmin()]} has {counted(sizes.min(), 'image')}.",
+                f"It takes {FEWEST_PROBED} real ones to check that translations arrive there.",
+            )
+        model = linear_classifier()
+        accuracies.append((cross_val_predict(model, vectors, labels, cv=4) == labels).groupby(labels).mean().mean())
+        is_better &= bool(share_interval(accuracies[-1] * sizes.min(), sizes.min())[0] > 1 / len(sizes))
+        classifiers.append(model.fit(vectors, labels))
+    return ArrivalProbe(classifiers, vectors, codes.to_numpy(), min(accuracies), is_better, encoder, runtime)
+
+
+def for_probe(image: Image.Image) -> Image.Image:
+    image = image.copy()
+    image.thumbnail((_LARGEST_SIDE, _LARGEST_SIDE))
+    return image
+
+
+def _embed(images: Sequence[Image.Image], encoder: Encoder, runtime: Runtime) -> np.ndarray:
+    return unit_rows(embed_images(find_images(list(images)), encoder, runtime).vectors)

@@ -1,0 +1,159 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import transformers
+from PIL import Image, ImageDraw
+from torchvision import transforms
+from typer.testing import CliRunner
+
+import rbvision
+from rbvision.cli import app
+from rbvision.files.translator_file import Header, Preset, load_checkpoint
+from rbvision.jobs import translate as job
+from rbvision.models.gan_training import Examples, Training
+
+TINY = Preset(size=16, load_size=16, filters=8, blocks=1, critic_layers=1, batch=4, steps=150, learning_rate=2e-3)
+GROUNDS = {"red": (200, 30, 30), "blue": (30, 30, 200)}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def embedder(tmp_path_factory):
+    """Random features, which show colour, in place of the default model; and a preset that learns in seconds."""
+    folder = tmp_path_factory.mktemp("embedder")
+    torch.manual_seed(0)
+    transformers.ResNetModel(
+        transformers.ResNetConfig(embedding_size=16, hidden_sizes=[32], depths=[1])
+    ).save_pretrained(folder)
+    transformers.ViTImageProcessor(size={"height": 32, "width": 32}).save_pretrained(folder)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(job, "SCENE_MODEL", str(folder))
+        patch.setitem(job.PRESETS, "small", TINY)
+        yield folder
+
+
+@pytest.fixture(scope="module")
+def shapes(tmp_path_factory):
+    """ground/shape/file. Squares are mostly on red, and discs on blue."""
+    folder, random = tmp_path_factory.mktemp("sets") / "shapes", np.random.default_rng(0)
+    for (ground, shape), count in {
+        ("red", "square"): 40,
+        ("red", "disc"): 10,
+        ("blue", "square"): 10,
+        ("blue", "disc"): 40,
+    }.items():
+        (folder / ground / shape).mkdir(parents=True)
+        for number in range(count):
+            image, corner = (
+                Image.new("RGB", (16, 16), tuple(GROUNDS[ground] + random.integers(-9, 9, 3))),
+                random.integers(8, size=2),
+            )
+            draw = ImageDraw.Draw(image)
+            (draw.rectangle if shape == "square" else draw.ellipse)([*corner, *(corner + 7)], "white")
+            image.save(folder / ground / shape / f"{number}.png")
+    return folder
+
+
+def run(*words):
+    return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.fixture(scope="module")
+def translator(shapes):
+    assert run("translate", shapes / "red", shapes / "blue", "--out", shapes.parent / "model").exit_code == 0
+    return shapes.parent / "model"
+
+
+def test_a_translation_changes_the_ground_and_keeps_the_shape(shapes, translator):
+    assert rbvision.Report.load(translator).metrics["arrived"] == 1
+    assert len(list(translator.glob("samples/*.png"))) == 10
+    to_blue, image = rbvision.Translator(translator, "Blue"), Image.open(shapes / "red/square/0.png")
+    result, is_shape = (
+        transforms.Compose([to_blue, transforms.ToTensor()])(image),
+        torch.tensor(np.array(image)[..., 1] > 200),
+    )
+    assert result[2][~is_shape].mean() > 0.6 > 0.3 > result[0][~is_shape].mean()
+    assert result[:, is_shape].mean() > 0.8
+    torch.testing.assert_close(to_blue(transforms.ToTensor()(image)), result, atol=0.01, rtol=0)
+    assert to_blue(image.resize((50, 23))).size == (50, 23)
+    with pytest.raises(rbvision.InputError, match="red and blue"):
+        rbvision.Translator(translator, "green")
+
+
+def test_augmenting_evens_out_each_class_and_leaves_the_sources(shapes, translator, embedder, tmp_path):
+    before = {path: path.read_bytes() for path in shapes.rglob("*.png")}
+    assert run("augment", shapes, tmp_path / "more", "--translator", translator, "--embedder", embedder).exit_code == 0
+    manifest = pd.read_csv(tmp_path / "more/manifest.csv")
+    assert manifest.groupby(["label", "subfolder"]).size().tolist() == [40] * 4
+    assert {len(list(folder.iterdir())) for folder in tmp_path.glob("more/*/*")} == {40}
+    for row in manifest.query("synthetic").itertuples():
+        assert row.file.split("/")[:2] == [row.label, row.subfolder] != row.source.split("/")[:2]
+        assert (shapes / row.source).is_file()
+    assert before == {path: path.read_bytes() for path in shapes.rglob("*.png")}
+
+
+def test_translations_that_do_not_arrive_are_dropped(shapes, embedder, tmp_path):
+    options = {"columns": "label", "steps": 1, "subject_weight": 1, "subject_model": embedder, "quiet": True}
+    assert rbvision.train_translator(shapes, tmp_path / "model", **options).reaches("warn")
+    report = rbvision.augment(shapes, tmp_path / "model", tmp_path / "more", embedder=embedder, quiet=True)
+    assert report.metrics["dropped"] >= 40
+    assert (
+        report.metrics["added"]
+        == len(list(tmp_path.glob("more/*/*/*.synthetic.png")))
+        == 60 - report.metrics["still_missing"]
+    )
+
+
+def test_a_small_subgroup_and_another_run_are_refused(shapes, translator, tmp_path):
+    result = run("translate", shapes / "red/disc", shapes / "blue", "--out", tmp_path)
+    assert "It takes 40: collect 30 more" in result.output
+    assert "other images or settings" in run("translate", shapes / "blue", shapes / "red", "--out", translator).output
+
+
+@pytest.mark.parametrize("attributes", [1, 2])
+def test_a_stopped_run_goes_on_exactly_and_divergence_keeps_the_checkpoint(tmp_path, attributes):
+    random = torch.Generator().manual_seed(0)
+    pixels, codes = (
+        torch.randint(256, (20, 3, 16, 16), generator=random),
+        torch.randint(2, (20, attributes), generator=random),
+    )
+    header = Header(1, {name: ["x", "y"] for name in "ab"[:attributes]}, Preset(16, 16, 4, 1, 1, 4, 20, 1e-3), "run")
+
+    def train(name, on_save=lambda step: None, subject=None):
+        training = Training(tmp_path / name, header, torch.device("cpu"), 0)
+        training.run(Examples(pixels.byte(), codes, torch.ones(20)), subject, on_save, quiet=True)
+
+    def stop(step):
+        if step == 16:
+            raise KeyboardInterrupt
+
+    train("whole")
+    with pytest.raises(KeyboardInterrupt):
+        train("parts", stop)
+    with pytest.raises(rbvision.InputError, match=r"diverged at step 17\. The checkpoint of step 16"):
+        train("parts", subject=lambda images, fakes: torch.nan * fakes.sum())
+    train("parts")
+    torch.testing.assert_close(*(load_checkpoint(tmp_path / name)[1] for name in ("whole", "parts")), atol=0, rtol=0)
+
+
+def test_simulated_images_are_mixed_in_only_if_they_help(embedder, translator, tmp_path):
+    def make(grounds, seed):
+        """Two classes, each a ground under noise."""
+        random = np.random.default_rng(seed)
+        pixels = [
+            (random.normal(ground, 25, (16, 16, 3)), name)
+            for name, ground in zip("ab", grounds, strict=True)
+            for _ in range(30)
+        ]
+        return [(Image.fromarray(values.clip(0, 255).astype(np.uint8)), name) for values, name in pixels]
+
+    # In the real set red gives the class away, and misleads on the other set; blue holds there.
+    real, other = make([(40, 99, 90), (220, 99, 130)], 0), make([(220, 99, 40), (40, 99, 200)], 1)
+    simulated = make([(200, 99, 40), (60, 99, 200)], 2)
+    report = rbvision.mix_simulated(real, simulated, [other], embedder=embedder, output=tmp_path / "mix", quiet=True)
+    assert report.metrics["share"] > 0
+    assert report.metrics["gain"] > 0.3
+    assert len(list(tmp_path.glob("mix/*/simulated/*.png"))) == round(60 * report.metrics["share"])
+    alike = make([(40, 99, 90), (220, 99, 130)], 3)
+    options = {"translator": translator, "to": "red", "embedder": embedder, "quiet": True}
+    assert rbvision.mix_simulated(real, simulated, [alike], **options).metrics["share"] == 0
