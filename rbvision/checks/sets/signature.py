@@ -16,6 +16,7 @@ from rbvision.measure.generalisation import FOLDS, name_that_dataset
 FEWEST = 2 * FOLDS
 # Folds share their training images, which makes the accuracy vary up to twice as much as independent draws would.
 _DESIGN_EFFECT = 2
+_MARGIN = 0.1  # of the way from chance to always right
 _TYPICAL_SHOWN, _MOST_GALLERIES = 8, 12
 _LARGEST_SUBSET, _DRAWS = 100, 40
 
@@ -26,10 +27,11 @@ def check_signature(draft: Draft, pool: Pool, samples: np.ndarray, alpha: float)
     confusion = np.eye(sets)[chances.argmax(axis=-1)].mean(axis=1)
     accuracy, draws = float(confusion.diagonal().mean()), samples.size / _DESIGN_EFFECT
     low, high = map(float, share_interval(accuracy * draws, draws))
-    is_shown = bool(share_interval(accuracy * draws, draws, 2 * alpha)[0] > 1 / sets)
+    is_shown = bool(share_interval(accuracy * draws, draws, 2 * alpha)[0] > 1 / sets + _MARGIN * (1 - 1 / sets))
+    verdict = "The sets are not shown to look different" if low <= 1 / sets else "The sets differ little, if at all"
     draft.metrics |= {"name_that_dataset_accuracy": accuracy, "name_that_dataset_chance": 1 / sets}
     summary = (
-        f"{'Each set has a look of its own' if is_shown else 'The sets are not shown to look different'}: a classifier "
+        f"{'Each set has a look of its own' if is_shown else verdict}: a classifier "
         f"names the set of {percent(accuracy)} of {counted(samples.size, 'held-out image')} (95% interval "
         f"{percent_range(low, high)}), where chance gives {percent(1 / sets)}."
     )
