@@ -65,21 +65,21 @@ def check_resampling(
 def _findings(against: str, before: Estimate, control: Estimate, after: Estimate) -> list[Finding]:
     low, high = after.interval(lowest=-1)
     if before.interval()[0] <= 0:
-        summary = f"The label is not shown to be given away by {against} (a bias of {before.value:.2f})."
+        summary = f"The label is not shown to be given away by {against} (a bias of {before.value:z.2f})."
         return [Finding("bias", "info", summary, None, before.value, 0.0, action="Keep all the images.")]
     gain = Estimate(control.value - after.value, float(np.hypot(control.error, after.error)))
     is_lower = gain.interval()[0] > 0
     summary = (
-        f"The selection {'lowers' if is_lower else 'is not shown to lower'} how much {against} gives away: the bias "
-        f"goes from {before.value:.2f} to {after.value:.2f} (95% interval {low:.2f} to {high:.2f}), where a random "
-        f"subset has {control.value:.2f}."
+        f"The bias, or how much {against} gives away, goes from {before.value:.2f} to {after.value:z.2f} (95% interval "
+        f"{low:z.2f} to {high:z.2f}). That is {'lower' if is_lower else 'not shown to be lower'} than in a random "
+        f"subset, which has {control.value:z.2f}."
     )
-    action = "Train on the selection in weights.csv, and compare with all the data on your own test set."
-    findings = [
-        Finding(
-            "bias", "info", summary, "change", after.value, control.value, (low, high), (), action if is_lower else None
-        )
-    ]
+    action = (
+        "Train on the selection in weights.csv, and compare with all the data on your own test set."
+        if is_lower
+        else "Keep all the images, unless the selection does better on your own test set."
+    )
+    findings = [Finding("bias", "info", summary, "change", after.value, control.value, (low, high), (), action)]
     if low > _NOTABLE:
         summary = f"In the selection too, {against} gives the label away: the bias is {after.value:.2f}."
         action = "Resampling cannot add what is missing. Lower --keep, or collect images that break the pattern."
