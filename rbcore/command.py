@@ -4,7 +4,7 @@ import atexit
 import gc
 import io
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
@@ -68,13 +68,25 @@ def bad_input_exits() -> Iterator[None]:
         raise typer.Exit(2) from None
 
 
-def run_job(job: Callable[[], "Report"], out: Path | None, fail_on: Level | None, quiet: bool) -> None:
-    """Run, save and show a job, then exit: 0 done, 1 a finding reached `fail_on`, 2 bad input."""
+def run_job(
+    job: Callable[[], "Report"],
+    out: Path | None,
+    fail_on: Level | None,
+    quiet: bool,
+    not_in: Sequence[Path | None] = (),
+) -> None:
+    """Run, save and show a job, then exit: 0 done, 1 a finding reached `fail_on`, 2 bad input.
+
+    Args:
+        not_in: The job's other folders, none of which may be `out`.
+    """
     gc.set_threshold(100_000)  # at the default, collecting takes a quarter of the time to import the libraries
     atexit.register(gc.freeze)  # and half a second at exit
     with bad_input_exits():
         if out is not None:
             require_writable(out)
+            if out.resolve() in [folder.resolve() for folder in not_in if folder]:
+                raise InputError(f"{out} is given for the report and for something else.", "Choose another --out.")
         report = job()
         page = None if out is None else report.save(out)
     if not quiet:

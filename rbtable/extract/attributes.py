@@ -113,6 +113,11 @@ def find_group(frame: pd.DataFrame, attribute: str, group: object) -> tuple[str,
     return column, spellings[spelling_key(str(group))]
 
 
+def is_id_name(name: str) -> bool:
+    """As that of a key, a path, or the row numbers that pandas saves."""
+    return bool(_ID_NAME.fullmatch(column_key(name)))
+
+
 def _too_many(groups: Groups) -> str | None:
     count = len(groups.values.categories)
     return f"has {count:,} different values, past the limit of {MOST_GROUPS:,}" if count > MOST_GROUPS else None
@@ -120,8 +125,7 @@ def _too_many(groups: Groups) -> str | None:
 
 def _not_an_attribute(name: str, cells: pd.Series, counts: np.ndarray) -> str | None:
     rows, distinct = counts.sum(), len(cells)
-    id_name = bool(_ID_NAME.fullmatch(column_key(name)))
-    if id_name and (distinct == rows > 1 or distinct > max(_FEW, rows / 10)):
+    if is_id_name(name) and (distinct == rows > 1 or distinct > max(_FEW, rows / 10)):
         return "looks like an id"
     if is_numeric(cells, counts):
         serial = distinct == rows > _FEW and cells.str.fullmatch(r"\d+").all()

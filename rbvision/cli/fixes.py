@@ -69,6 +69,7 @@ def repair(
         out,
         fail_on,
         quiet,
+        not_in=[folder, metadata, output],
     )
 
 
@@ -79,6 +80,7 @@ def translate(
     metadata: Metadata = None,
     columns: Annotated[str | None, typer.Option(metavar="A,B", help="The attributes to translate.")] = None,
     groups: Annotated[str | None, typer.Option(metavar="X,Y", help="The column's groups.", show_default="all")] = None,
+    label: options.Label = None,
     preset: Annotated[str, typer.Option(help="small (32 pixels, for a CPU), medium (64) or paper (256).")] = "small",
     steps: Annotated[int | None, typer.Option(help="How long to train.", show_default="the preset's")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="Adam's rate.", show_default="the preset's")] = None,
@@ -100,6 +102,7 @@ def translate(
             metadata=metadata,
             columns=command.comma_list(columns),
             groups=command.comma_list(groups),
+            label=label,
             preset=preset,
             steps=steps,
             learning_rate=learning_rate,

@@ -62,6 +62,7 @@ def augment(
         out,
         fail_on,
         quiet,
+        not_in=[folder, metadata, translator, output],
     )
 
 
@@ -109,4 +110,5 @@ def mix(
         out,
         fail_on,
         quiet,
+        not_in=[real, simulated, *test, translator, output],
     )

@@ -1,7 +1,7 @@
 """A set's readable images with their classes and attributes, from folders, a table or a saved audit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -11,9 +11,10 @@ from rbcore.files.table import Table
 from rbcore.names import find_column, free_name, require_column
 from rbtable.extract.attributes import extract_attributes
 from rbvision.extract.embedded import Embedded, embed_images
+from rbvision.extract.repeats import same_groups
 from rbvision.extract.scan import Runtime
 from rbvision.files.annotations import Annotations, read_annotations
-from rbvision.files.audit_tables import as_audit, audit_attributes, planned_attributes
+from rbvision.files.audit_tables import as_audit, audit_attributes, perceived_attributes, planned_attributes
 from rbvision.files.folders import folder_classes
 from rbvision.files.image_set import ImageSet
 
@@ -25,17 +26,33 @@ class Labelled:
     Attributes:
         table: The user's, with the lines that were not used.
         planned: The attributes whose combinations an audit asks to collect.
+        perceived: Those that the audit's models guessed.
+        label: The audit's class column.
     """
 
     read: Embedded
     cells: pd.DataFrame
     table: Table | None
-    planned: list[str]
+    planned: list[str] = field(default_factory=list)
+    perceived: list[str] = field(default_factory=list)
+    label: str | None = None
 
-    def label_column(self, asked: str | None) -> str | None:
+    def label_column(self, asked: str | None, subgroups: Sequence[str] = ()) -> str | None:
+        """If the first level of folders is one of the `subgroups`, the next is the class."""
+        taken = [name for column in subgroups for name in self.repeats(column)]
         if asked is None:
-            return find_column(self.cells.columns, "label", "class", "target")
-        return require_column(self.cells.columns, asked, "The set")
+            wanted = filter(None, (self.label, "label", "class", "target", "subfolder" if taken else None))
+            return find_column(self.cells.columns.drop(taken), *wanted)
+        if (column := require_column(self.cells.columns, asked, "The set")) in taken:
+            raise InputError(f"{column} holds the subgroups to translate between.", "Give the class as --label.")
+        return column
+
+    def repeats(self, column: str) -> list[str]:
+        """The column, and any other that says the same, as a level of folders may."""
+        return [name for name, cells in self.cells.items() if name == column or same_groups(cells, self.cells[column])]
+
+    def spoken(self, column: str) -> str:
+        return f"perceived {column}" if column in self.perceived else column
 
     def groups(self, names: Sequence[str] | None = None) -> pd.DataFrame:
         """The named columns with each group in one spelling; by default all attributes, with quantities in bins."""
@@ -53,11 +70,19 @@ def label_images(found: ImageSet, metadata: Any, runtime: Runtime, encoding: str
     source = metadata if audit is None else audit_attributes(audit)
     given = None if source is None else read_annotations(source, found, encoding)
     read = embed_images(found, None, runtime)
-    folders = read.images[["label"]] if found.labels else folder_classes(list(read.images["file"]))
+    folders = folder_classes(list(read.images["file"]))
+    if found.labels:
+        folders["label"] = read.images["label"]
     cells = folders[[]] if given is None else by_image(given, read)
-    for name in folders if audit is None else ():
-        cells[free_name("folder", cells) if find_column(cells, name) else name] = folders[name]
-    return Labelled(read, cells, given.table if given else None, planned_attributes(audit) if audit else [])
+    table = given.table if given else None
+    if audit:
+        return Labelled(
+            read, cells, table, planned_attributes(audit), perceived_attributes(audit), audit.settings.get("label")
+        )
+    for name, level in folders.items():
+        if not (own := find_column(cells, name)) or not same_groups(cells[own], level):
+            cells[free_name("folder", cells) if own else name] = level
+    return Labelled(read, cells, table)
 
 
 def by_image(given: Annotations, read: Embedded) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from rbcore.wording import listed
 from rbtable.extract.groups import spelling_key
 from rbvision.extract.encoders import Encoder
 from rbvision.extract.questions import Question
+from rbvision.extract.repeats import same_partition
 from rbvision.extract.scan import Runtime
 from rbvision.extract.survey import Survey
 from rbvision.extract.user_labels import UserLabels
@@ -103,7 +104,7 @@ def add_labels(
     columns = [] if labels is None else list(labels.cells)
     if labels is not None and not labels.boxed:
         given = labels.by_image(survey)
-        repeated = [name for name in classes if any(_same_partition(classes[name], given[own]) for own in columns)]
+        repeated = [name for name in classes if any(same_partition(classes[name], given[own]) for own in columns)]
         # Folders that only repeat a column would "go with" it; the first level stays if it is the only label.
         has_label = label is not None or find_column(columns, "label", "class", "target") is not None
         classes = classes.drop(columns=[name for name in repeated if name != label and (has_label or name != "label")])
@@ -142,11 +143,6 @@ def add_checked(faces: Profiles, images: Profiles, survey: Survey, labels: UserL
             f"{labels.table.name} holds no answer that this audit can use.",
             f"Fill in {wanted} in the sample that it wrote, and keep the sample's other columns.",
         )
-
-
-def _same_partition(first: pd.Series, second: pd.Series) -> bool:
-    pairs = pd.DataFrame({"first": first, "second": second}).drop_duplicates()
-    return pairs["first"].is_unique and pairs["second"].is_unique
 
 
 def _find_label(asked: str | None, user_columns: Sequence[str], names: Sequence[str]) -> str | None:

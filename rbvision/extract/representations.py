@@ -12,6 +12,7 @@ from PIL import Image
 
 from rbcore.cache import Arrays
 from rbcore.errors import InputError, first_line
+from rbtable.extract.attributes import is_id_name
 from rbvision.extract.embedded import Embedded
 from rbvision.extract.encoders import EncodeImage, Encoder
 from rbvision.extract.labelled import by_image
@@ -61,6 +62,8 @@ def backgrounds(read: Embedded, objects: Objects | None, encoder: Encoder, runti
 
 def own_features(source: Any, found: ImageSet, read: Embedded, encoding: str | None) -> np.ndarray:
     """A table with a `file` column, or an array in the set's order. An image without features gets NaN."""
+    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in (".npz", ".pt", ".pth", ".pkl"):
+        raise InputError(f"{source} is not a .npy file or a table.", "Save the features with numpy.save.")
     if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".npy":
         try:
             source = np.load(source, allow_pickle=False)
@@ -68,6 +71,7 @@ def own_features(source: Any, found: ImageSet, read: Embedded, encoding: str | N
             raise InputError(f"Cannot read {source}: {first_line(error)}.", "Give an array of numbers.") from error
     if isinstance(source, str | os.PathLike | pd.DataFrame):
         given = read_annotations(source, found, encoding)
+        given.cells = given.cells.drop(columns=[name for name in given.cells if is_id_name(name)])
         numbers = given.cells.apply(given.table.numbers)
         if given.cells.columns.empty or len(words := numbers.columns[(numbers.isna() & given.cells.notna()).any()]):
             cause = "has no features" if given.cells.columns.empty else f"has more than numbers in {words[0]!r}"
@@ -80,5 +84,5 @@ def own_features(source: Any, found: ImageSet, read: Embedded, encoding: str | N
             f"The features are not numbers for {len(read.photos):,} images.",
             "Give a row for each, in the order of their paths; or a table with a file column.",
         )
-    values = values.reshape(len(values), -1).astype(float)
+    values = values.reshape(len(values), values.size // len(values)).astype(float)
     return values if len(values) == len(read.photos) else values[read.images["place"]]

@@ -44,7 +44,8 @@ class Subgroups:
 def training_sets(source: Any) -> dict[str, ImageSet]:
     """Several folders, or a mapping, are one subgroup each. Anything else is one set."""
     is_folders = isinstance(source, list | tuple) and any(
-        isinstance(item, str | os.PathLike) and Path(item).expanduser().is_dir() for item in source
+        isinstance(item, str | os.PathLike) and (Path(item).expanduser().is_dir() or not Path(item).suffix)
+        for item in source
     )
     if isinstance(source, Mapping) or (is_folders and len(source) != 1):
         return find_sets(source)
@@ -56,12 +57,13 @@ def find_subgroups(
     metadata: Any,
     columns: Sequence[str] | None,
     wanted: Sequence[str] | None,
+    label: str | None,
     runtime: Runtime,
     encoding: str | None,
 ) -> Subgroups:
     if len(sets) > 1:
-        if metadata is not None or columns or wanted:
-            raise InputError("Each folder is a subgroup.", "Give one folder with --metadata, --columns or --groups.")
+        if metadata is not None or columns or wanted or label:
+            raise InputError("Each folder is a subgroup.", "--metadata, --columns, --groups and --label take one.")
         parts = [label_images(found, None, runtime, encoding) for found in sets.values()]
         images = pd.concat([_images(part, [], None) for part in parts], ignore_index=True)
         codes = pd.Series(range(len(parts))).repeat([len(part.cells) for part in parts]).to_frame(GROUP)
@@ -80,12 +82,12 @@ def find_subgroups(
     for name, names in groups.items():
         if len(set(map(group_key, names))) < max(2, len(names)):
             raise InputError(f"{name} has the groups {listed(names)}.", "It takes two different ones.")
-    return _coded(labelled, cells, groups, None)
+    return _coded(labelled, cells, groups, label)
 
 
 def match_subgroups(labelled: Labelled, groups: Mapping[str, list[str]], label: str | None) -> Subgroups:
     """Find a translator's attributes in a set: by name, or else as the one column that holds their groups."""
-    found = {}
+    found, column = {}, None
     for name, names in groups.items():
         keys = set(map(group_key, names))
         holding = [
@@ -93,7 +95,9 @@ def match_subgroups(labelled: Labelled, groups: Mapping[str, list[str]], label: 
             for column, cells in labelled.cells.items()
             if keys <= {group_key(str(cell)) for cell in cells.dropna().unique()}
         ]
-        if not (column := find_column(holding, name) or (holding[0] if len(holding) == 1 else None)):
+        if holding and set(holding) <= set(labelled.repeats(holding[0])):
+            column = find_column(holding, name) or holding[0]
+        elif not (column := find_column(holding, name)):
             raise InputError(
                 f"No one column or level of folders holds the translator's groups, {listed(names)}.",
                 f"Give an audit's folder or a table with the column {name} as --metadata.",
@@ -114,8 +118,6 @@ def _coded(labelled: Labelled, cells: pd.DataFrame, groups: dict[str, list[str]]
 
 
 def _images(labelled: Labelled, taken: Sequence[str], label: str | None) -> pd.DataFrame:
-    """If the first level of folders is the subgroup, the next is the class."""
-    others = labelled.cells.columns.drop(taken)
-    column = labelled.label_column(label) if label else find_column(others, "label", "class", "target", "subfolder")
+    column = labelled.label_column(label, taken)
     labels = labelled.groups([column])[column].fillna("") if column else ""
     return labelled.read.images[["file", "key"]].assign(label=labels)

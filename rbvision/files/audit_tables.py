@@ -31,10 +31,16 @@ def metadata_files(source: Any) -> list[Any]:
 def audit_attributes(audit: Report) -> pd.DataFrame:
     """`file`, each image's own attributes, and those of its most central face."""
     images, faces = audit.tables["images"].set_index("file"), audit.tables["faces"]
-    faces = faces[faces["central"]].set_index("file")
-    table = images[images["status"] != "unreadable"]
+    faces = faces[faces["central"].astype(bool)].set_index("file").astype(object)
+    table = images[images["status"] != "unreadable"].astype(object)
     table = table.combine_first(faces)[list(dict.fromkeys([*table, *faces]))]
     return table.loc[:, ~table.columns.str.fullmatch(_NOT_ATTRIBUTES)].dropna(axis=1, how="all").reset_index()
+
+
+def perceived_attributes(audit: Report) -> list[str]:
+    """Those that a model guessed."""
+    columns = [*audit.tables["images"], *audit.tables["faces"]]
+    return [name for name in dict.fromkeys(columns) if f"{name}_confidence" in columns]
 
 
 def planned_attributes(audit: Report) -> list[str]:

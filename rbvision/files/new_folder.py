@@ -33,8 +33,10 @@ def stored_name(photo: Photo, label: object) -> str:
 
 
 def folder_name(label: object) -> str:
-    """One that cannot lead out of its folder."""
-    return "".join(char if char.isalnum() or char in " -" else "_" for char in label) if isinstance(label, str) else ""
+    """One that cannot lead out of its folder, and that no other label shares."""
+    if not isinstance(label, str):
+        return ""
+    return "".join(char if char.isalnum() or char in " -_" else f"%{ord(char):02X}" for char in label)
 
 
 def place_photo(photo: Photo, target: Path, copy: bool) -> None:

@@ -14,7 +14,7 @@ from rbcore.devices import choose_device
 from rbcore.errors import InputError, require_range
 from rbcore.files.atomic import atomic_path
 from rbcore.files.formulas import guard
-from rbcore.names import free_name, group_key
+from rbcore.names import free_name
 from rbcore.parallel import progress_bar
 from rbcore.report.content import Block, Finding, Section, Text
 from rbcore.report.listing import first_rows
@@ -25,17 +25,17 @@ from rbvision.checks.unreadable import check_labelled, check_unused
 from rbvision.defaults import SCENE_MODEL
 from rbvision.extract.encoders import find_embedder
 from rbvision.extract.labelled import label_images
+from rbvision.extract.manifest import MANIFEST, Manifest, is_synthetic
 from rbvision.extract.scan import Runtime
 from rbvision.extract.subgroups import Subgroups, match_subgroups
 from rbvision.files.audit_tables import metadata_files
 from rbvision.files.image_set import ImageSource, find_images
-from rbvision.files.new_folder import place_photo, require_new, stored_name
+from rbvision.files.new_folder import place_photo, require_new
 from rbvision.mitigate.gaps import find_gaps
 from rbvision.models.arrival_probe import ArrivalProbe, fit_probe, for_probe
 from rbvision.models.gans import Gan
 from rbvision.models.translator import load_gan, translate
 
-MANIFEST = "manifest.csv"
 _BATCH, _SHOWN = 32, 8
 
 
@@ -44,44 +44,32 @@ class _Filler:
     """Translates until a gap is filled or its sources run out, and writes those that arrive."""
 
     found: Subgroups
-    names: list[str]
+    manifest: Manifest
     gan: Gan
     size: int
     probe: ArrivalProbe
     folder: Path
-    attempts: list[tuple[int, tuple[int, ...], str | None]] = field(default_factory=list)
+    arrived: list[bool] = field(default_factory=list)
     shown: dict[bool, list[tuple[Image.Image, Image.Image, str]]] = field(default_factory=lambda: {True: [], False: []})
 
     def fill(self, target: tuple[int, ...], wanted: int, sources: np.ndarray) -> Iterator[int]:
         """Yields how many each batch added."""
-        first = len(self.attempts)
+        first = len(self.manifest.made)
         while wanted and len(sources):
             rows, sources = np.split(sources, [min(wanted, _BATCH)])
             images = [self.found.photos[row].read() for row in rows]
             fakes = [translate(self.gan, image, list(target), self.size) for image in images]
-            arrived = self.probe.arrived(list(map(for_probe, fakes)), np.array(target))
-            for row, image, fake, is_kept in zip(rows, images, fakes, arrived.tolist(), strict=True):
-                if len(self.shown[is_kept]) < _SHOWN and (len(self.attempts) == first or not is_kept):
+            arrived = self.probe.arrived(list(map(for_probe, fakes)), np.array(target)).tolist()
+            for row, image, fake, is_kept in zip(rows, images, fakes, arrived, strict=True):
+                if len(self.shown[is_kept]) < _SHOWN and (len(self.manifest.made) == first or not is_kept):
                     self.shown[is_kept].append((for_probe(image), for_probe(fake), self.found.name_of(target)))
-                self.attempts.append((row, target, self._write(row, target, fake) if is_kept else None))
-            wanted -= int(arrived.sum())
-            yield int(arrived.sum())
-
-    def _write(self, row: int, target: tuple[int, ...], fake: Image.Image) -> str:
-        """Beside its source or, where a level of folders is the subgroup, in the target's folder."""
-        *folders, name = self.names[row].split("/")
-        for (column, groups), code in zip(self.found.groups.items(), target, strict=True):
-            own = group_key(groups[self.found.codes[column][row]])
-            if column in ("label", "subfolder", "folder"):
-                theirs = self.names[self.found.codes[column].eq(code).idxmax()].split("/")[:-1]
-                new = next((part for part in theirs if group_key(part) == group_key(groups[code])), None)
-                folders = [new if new and group_key(part) == own else part for part in folders]
-        stem = "/".join([*folders, f"{Path(name).stem}.synthetic"])
-        while (path := self.folder / f"{stem}.png").exists() or path.is_symlink():
-            stem += "_"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        fake.save(path)
-        return f"{stem}.png"
+                if is_kept:
+                    path = self.manifest.add(row, target, self.folder)
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    fake.save(path)
+            self.arrived += arrived
+            wanted -= sum(arrived)
+            yield sum(arrived)
 
 
 def augment(
@@ -121,60 +109,65 @@ def augment(
     require_range("seed", seed, 0)
     runtime, source = Runtime(device, precision, workers, progress=not quiet), find_images(images)
     folder, (header, gan), encoder = require_new(output, [source]), load_gan(translator), find_embedder(embedder)
+    if source.root and (source.root / MANIFEST).is_file() and is_synthetic([p.name for p in source.photos]).any():
+        metadata = source.root / MANIFEST if metadata is None else metadata
+        source.photos = [photo for photo in source.photos if photo.name != MANIFEST]
     labelled = label_images(source, metadata, runtime, encoding)
     found = match_subgroups(labelled, header.groups, label)
-    planned = [name for name in labelled.planned if name in labelled.cells and name not in found.groups]
-    known, kept_alike = found.images.index[found.known], labelled.cells[planned].astype("str").fillna("")
-    parts = kept_alike.assign(**{free_name("class", planned): found.images["label"]})
-    strata = parts.apply(lambda row: ", ".join(dict.fromkeys(filter(None, row))) or "all", axis=1)
-    sizes, random = [len(groups) for groups in found.groups.values()], np.random.default_rng(seed)
-    gaps = find_gaps(found.codes.loc[known], sizes, strata[known], threshold, random)
-    probe = fit_probe(found, known, header.preset.load_size, encoder, runtime, seed)
+    manifest, (gaps, within) = Manifest(found), _plan(found, threshold, seed)
+    earlier, is_real = manifest.earlier(), ~manifest.synthetic
+    gaps["sources"] = [
+        np.array([row for row in gap.sources if is_real[row] and (manifest.names[row], gap.target) not in earlier], int)
+        for gap in gaps.itertuples()
+    ]
+    probe = fit_probe(found, found.images.index[found.known & is_real], header.preset.load_size, encoder, runtime, seed)
     if not probe.is_better_than_chance:
         raise InputError(
             f"A probe is not shown to tell the real subgroups apart (it is right on {probe.accuracy:.0%}).",
             "Translations cannot be checked without one. Give more images, or another --embedder.",
         )
     probe.runtime, draft = replace(runtime, progress=False), Draft()
-    names = list(map(stored_name, found.photos, found.images["label"]))
     with atomic_path(folder) as scratch, progress_bar("Translating", int(gaps["wanted"].sum()), not quiet) as advance:
-        for photo, name in zip(found.photos, names, strict=True):
+        for photo, name in zip(found.photos, manifest.names, strict=True):
             place_photo(photo, scratch / name, copy)
-        filler = _Filler(found, names, gan.to(choose_device(device)), header.preset.load_size, probe, scratch)
+        filler = _Filler(found, manifest, gan.to(choose_device(device)), header.preset.load_size, probe, scratch)
         gaps["added"] = 0
         for gap in gaps.itertuples():
             for added in filler.fill(gap.target, gap.wanted, gap.sources):
                 gaps.loc[gap.Index, "added"] += added
                 advance(added)
-        draft.tables["manifest"] = manifest = _manifest(filler, labelled.cells)
-        safe = manifest.apply(lambda cells: guard(cells.astype("str")))
-        safe.set_axis(guard(pd.Series(manifest.columns, dtype="str")), axis=1).to_csv(scratch / MANIFEST, index=False)
+        draft.tables["manifest"] = table = manifest.table()
+        safe = table.apply(lambda cells: guard(cells.astype("str")))
+        safe.set_axis(guard(pd.Series(table.columns, dtype="str")), axis=1).to_csv(scratch / MANIFEST, index=False)
     _check_gaps(draft, gaps, filler, thumbnails, folder)
+    if not found.images["label"].any():
+        summary = "No classes were found, so the subgroups are made equal over the whole set."
+        draft.findings.append(Finding("gaps", "info", summary, "classes", action="If a column has them, give --label."))
     check_unused(draft, found.images["file"][~found.known], "one of the translator's groups")
     check_labelled(draft, labelled)
-    summary = f"{folder} has the {counted(len(names), 'original')} and {counted(gaps['added'].sum(), 'translation')}."
-    settings = {"groups": found.groups, "within": planned, "threshold": threshold, "seed": seed}
+    summary = f"{folder} has the {counted(is_real.sum(), 'original')} and "
+    summary += f"{counted(table['synthetic'].sum(), 'translation')}."
+    settings = {"groups": found.groups, "within": within, "threshold": threshold, "seed": seed}
     inputs = [*metadata_files(metadata), folder / MANIFEST]
     return draft.finish(f"Augmentation: {source.title}", summary, settings, inputs, ("gaps", "arrival"))
 
 
-def _manifest(filler: _Filler, cells: pd.DataFrame) -> pd.DataFrame:
-    """A translation has its source's other attributes. The manifest of an earlier augmentation carries over."""
-    made = [attempt for attempt in filler.attempts if attempt[2]]
-    new = cells.iloc[[row for row, *_ in made]].astype("str")
-    for place, (column, groups) in enumerate(filler.found.groups.items()):
-        new[column] = [groups[target[place]] for _, target, _ in made]
-    new = new.assign(file=[name for *_, name in made], synthetic="True", source=[filler.names[row] for row, *_ in made])
-    old = cells.astype("str").assign(file=filler.names, synthetic=cells.get("synthetic", "False"))
-    table = pd.concat([old, new], ignore_index=True)
-    table["synthetic"] = table["synthetic"].astype("str").str.lower() == "true"
-    return table[list(dict.fromkeys(["file", "synthetic", "source", *table]))]
+def _plan(found: Subgroups, threshold: int | None, seed: int) -> tuple[pd.DataFrame, list[str]]:
+    """The gaps, and the attributes besides the class within which they are."""
+    labelled = found.sources[0]
+    translated = [name for column in found.groups for name in labelled.repeats(column)]
+    attributes = labelled.groups() if labelled.planned else labelled.cells[[]]
+    within = [name for name in labelled.planned if name in attributes and name not in translated]
+    parts = attributes[within].fillna("").assign(**{free_name("class", within): found.images["label"]})
+    strata = parts.apply(lambda row: ", ".join(dict.fromkeys(filter(None, row))) or "all", axis=1)
+    sizes, random = [len(groups) for groups in found.groups.values()], np.random.default_rng(seed)
+    return find_gaps(found.codes[found.known], sizes, strata[found.known], threshold, random), within
 
 
 def _check_gaps(draft: Draft, gaps: pd.DataFrame, filler: _Filler, thumbnails: bool, folder: Path) -> None:
-    arrived = np.array([name is not None for *_, name in filler.attempts], bool)
+    arrived = np.array(filler.arrived, bool)
     table = gaps.assign(group=gaps["target"].map(filler.found.name_of), missing=gaps["wanted"] - gaps["added"])
-    table = table[["stratum", "group", "real", "added", "missing"]].rename(columns={"stratum": "within"})
+    table = table[["stratum", "group", "before", "added", "missing"]].rename(columns={"stratum": "within"})
     draft.tables["gaps"] = table = table.sort_values(["missing", "added"], ascending=False, ignore_index=True)
     added, missing = int(arrived.sum()), int(table["missing"].sum())
     draft.metrics |= {"added": added, "dropped": len(arrived) - added, "still_missing": missing}

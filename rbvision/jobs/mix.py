@@ -69,11 +69,13 @@ def mix_simulated(
     random = np.random.default_rng(seed)
     pool = pool_images(draft, sets, classes, find_embedder(embedder), runtime, thumbnails, encoding, random)
     if (shared := shared_classes(draft, pool)) is None:
-        raise InputError(draft.skipped[0].reason, "Give sets of the same classes, or join their names with --classes.")
+        remedy = "Give different sets of the same classes. --classes joins names that mean the same."
+        raise InputError(draft.skipped[0].reason, remedy)
     counts = pool.usable.groupby(["label", "set"]).size().unstack().loc[shared.index, [REAL, SIMULATED]].min(axis=1)
     sizes = np.ceil(counts * min(1, COMPARED_IMAGES / counts.sum())).astype(int)
     chosen = check_mixing(draft, pool, sizes, random)
-    draft.tables["selection"] = chosen[["set", "file", "label"]].reset_index(drop=True)
+    chosen = chosen.assign(translated=chosen["set"].eq(SIMULATED) & (translator is not None))
+    draft.tables["selection"] = chosen[["set", "file", "label", "translated"]].reset_index(drop=True)
     if folder:
         with atomic_path(folder) as scratch:
             for row in chosen.itertuples():

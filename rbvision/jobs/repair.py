@@ -9,6 +9,7 @@ import pandas as pd
 
 from rbcore.errors import InputError, require_choice, require_range
 from rbcore.files.atomic import atomic_path
+from rbcore.report.content import Finding
 from rbcore.report.report import Draft, Report
 from rbcore.wording import counted, listed
 from rbvision.checks.context.sources import check_annotations
@@ -17,7 +18,8 @@ from rbvision.checks.resampling import check_resampling
 from rbvision.checks.unreadable import check_labelled, check_unused
 from rbvision.defaults import SCENE_MODEL
 from rbvision.extract.encoders import find_embedder
-from rbvision.extract.labelled import label_images
+from rbvision.extract.labelled import Labelled, label_images
+from rbvision.extract.repeats import same_partition
 from rbvision.extract.representations import backgrounds, encode, own_features
 from rbvision.extract.scan import Runtime
 from rbvision.files.audit_tables import metadata_files
@@ -86,9 +88,7 @@ def repair_folder(
         raise InputError(f"{found.name} has no classes.", "Put each in a subfolder, or give --metadata and --label.")
     labels = labelled.groups([column])[column]
     if kind == "attributes":
-        others = labelled.groups().drop(columns=column, errors="ignore")
-        if others.columns.empty:
-            raise InputError("There is no attribute but the class.", "Give an audit's folder or a table as --metadata.")
+        others = _other_attributes(draft, labelled, column, labels)
         features = pd.get_dummies(others).to_numpy(float)
     elif kind == "features":
         features = own_features(against, found, read, encoding)
@@ -97,6 +97,8 @@ def repair_folder(
     else:
         features = encode(read, encoder, runtime)
     usable = (labels.notna() & np.isfinite(features).all(axis=1)).to_numpy()
+    if not usable.any():
+        raise InputError("No image has both a class and finite features.", "Fill in the missing values.")
     chosen = repair(features[usable], labels[usable], keep, seed, rule=rule)
     rows = read.images[["file"]].assign(label=labels)[usable].reset_index(names="image")
     rows = rows.assign(weight=chosen.weights, selected=rows.index.isin(chosen.selected))
@@ -112,11 +114,25 @@ def repair_folder(
             for row in rows[rows["selected"]].itertuples():
                 place_photo(read.photos[row.image], scratch / stored_name(read.photos[row.image], row.label), copy)
     summary = f"Selected {len(chosen.selected):,} of {counted(len(rows), 'image')}, against {_SPOKEN[kind]}"
-    summary += f" ({listed(others.columns, 10)})" if kind == "attributes" else ""
+    summary += f" ({listed(map(labelled.spoken, others), 10)})" if kind == "attributes" else ""
     summary += f", into {folder}." if folder else "."
     settings = {"against": kind, "keep": keep, "rule": rule, "label": column, "seed": seed}
     inputs = [against, *metadata_files(metadata), *(objects.files if objects else [])]
     return draft.finish(f"REPAIR: {found.title}", summary, settings, inputs, ("bias",))
+
+
+def _other_attributes(draft: Draft, labelled: Labelled, column: str, labels: pd.Series) -> pd.DataFrame:
+    others, known = labelled.groups().drop(columns=labelled.repeats(column), errors="ignore"), labels.notna()
+    if tied := [name for name, cells in others.items() if same_partition(cells[known], labels[known])]:
+        summary = f"Left out {listed(tied)}: no image breaks the link with the class, so no selection can weaken it."
+        action = "Unless that is the class under another name, collect images that break the link."
+        draft.findings.append(Finding("attributes", "warn", summary, action=action))
+    if len(tied) == len(others.columns):
+        raise InputError(
+            f"There is no attribute that differs from the class{f', as {listed(tied)} never does' if tied else ''}.",
+            "Give an audit's folder or a table as --metadata.",
+        )
+    return others.drop(columns=tied)
 
 
 def _kind(against: Any) -> str:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -15,7 +16,7 @@ from torchvision.utils import save_image
 from rbcore.cache import digest
 from rbcore.devices import choose_device, torch_threads
 from rbcore.errors import InputError, require_choice, require_range
-from rbcore.files.atomic import atomic_path
+from rbcore.files.atomic import atomic_path, refuse_overwriting
 from rbcore.parallel import worker_count
 from rbcore.report.content import Block, Points, Section, Text
 from rbcore.report.report import Draft, Report
@@ -46,6 +47,7 @@ def train_translator(
     metadata: Any = None,
     columns: Sequence[str] | None = None,
     groups: Sequence[str] | None = None,
+    label: str | None = None,
     preset: str = "small",
     steps: int | None = None,
     learning_rate: float | None = None,
@@ -69,6 +71,7 @@ def train_translator(
         metadata: A table with a `file` column, or an audit's Report or folder.
         columns: The attributes to translate. The levels of subfolders are `label` and `subfolder`.
         groups: Of one column, the groups to use. By default all.
+        label: The class column, by default `label` or the subfolders. Subgroups are drawn with one mix of classes.
         preset: `small` (32 pixels), `medium` (64) or `paper` (256), which sets `steps` and `learning_rate` too.
         subject_weight: The weight of a loss that keeps an image's embedding (Yucer et al. 2020); 0 for none.
         subject_model: That embedding, as `embedder` in `audit`.
@@ -86,9 +89,10 @@ def train_translator(
     require_range("seed", seed, 0, 2**32 - 1)
     runtime, sets = Runtime(device, "auto", workers, progress=not quiet), training_sets(images)
     folder, prober = require_outside(folder, sets.values()), find_embedder(SCENE_MODEL)
+    refuse_overwriting(map(Path, metadata_files(metadata)), folder)
     keeper = find_embedder(subject_model) if subject_weight else None
     found = find_subgroups(
-        sets, metadata, [columns] if isinstance(columns, str) else columns, groups, runtime, encoding
+        sets, metadata, [columns] if isinstance(columns, str) else columns, groups, label, runtime, encoding
     )
     sizes = msgspec.structs.replace(
         PRESETS[preset],
@@ -123,6 +127,7 @@ def train_translator(
     for source in found.sources:
         check_labelled(draft, source)
     between = "; ".join(listed(names) for names in found.groups.values())
+    between += " (as perceived)" * any(name in found.sources[0].perceived for name in found.groups)
     summary = (
         f"{counted(training.header.step, 'step')} on {counted(len(trained), 'image')} at {sizes.size} pixels. "
         f"The translator is {folder / FILE_NAME}."

@@ -9,7 +9,7 @@ import pandas as pd
 def find_gaps(
     codes: pd.DataFrame, sizes: list[int], strata: pd.Series, threshold: int | None, random: np.random.Generator
 ) -> pd.DataFrame:
-    """A row for each stratum and combination of groups: its `target` codes, its `real` images, and those `wanted`.
+    """A row for each stratum and combination of groups: its `target` codes, its images `before`, and those `wanted`.
 
     `sources` are the stratum's other images, in the order to try them.
 
@@ -23,4 +23,4 @@ def find_gaps(
             wanted = max(0, (threshold or max(counts.values())) - counts.get(target, 0))
             others = members.index[[cell != target for cell in members]]
             rows.append((stratum, target, counts.get(target, 0), wanted, random.permutation(others)))
-    return pd.DataFrame(rows, columns=["stratum", "target", "real", "wanted", "sources"])
+    return pd.DataFrame(rows, columns=["stratum", "target", "before", "wanted", "sources"])

@@ -91,6 +91,8 @@ def standardised(features: Any) -> np.ndarray:
         values = values.reshape(len(values), -1)
     except (TypeError, ValueError) as error:
         raise InputError("The features are not a table of numbers.", "Give [rows, features].") from error
+    if not values.size:
+        raise InputError("The features have no columns.", "Give [rows, features].")
     if not np.isfinite(values).all():
         row = np.flatnonzero(~np.isfinite(values).all(axis=1))[0]
         raise InputError(f"Row {row} of the features is not finite.", "Fill in or drop such rows.")

@@ -46,11 +46,13 @@ class ArrivalProbe:
         likeness, among_real = vectors @ self.real.T, self.real @ self.real.T
         np.fill_diagonal(among_real, -1)
         arrived = np.ones(len(images), bool)
-        for model, codes, wanted in zip(self.classifiers, self.codes.T, targets.T, strict=True):
+        for model, wanted in zip(self.classifiers, targets.T, strict=True):
             arrived &= model.predict(vectors) == wanted
-            for code in np.unique(wanted):
-                least = np.quantile(among_real[:, codes == code].max(axis=1), _ODD_SHARE)
-                arrived &= (wanted != code) | (likeness[:, codes == code].max(axis=1) >= least)
+        for target in np.unique(targets, axis=0):
+            agreement = (self.codes == target).sum(axis=1)
+            nearest = agreement == agreement.max()  # the real set may lack this combination
+            least = np.quantile(among_real[:, nearest].max(axis=1), _ODD_SHARE)
+            arrived &= (targets != target).any(axis=1) | (likeness[:, nearest].max(axis=1) >= least)
         return arrived
 
 

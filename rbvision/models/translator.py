@@ -14,6 +14,7 @@ from rbcore.cache import digest
 from rbcore.errors import InputError
 from rbcore.names import group_key
 from rbcore.wording import listed
+from rbvision.files.decode import upright_rgb
 from rbvision.files.photo import Photo
 from rbvision.files.translator_file import Header, load_checkpoint
 from rbvision.models.gans import Gan, new_gan
@@ -39,8 +40,10 @@ class Translator(nn.Module):
         header, self._gan = load_gan(source)
         self.groups, self._size, self._target = header.groups, header.preset.load_size, target_codes(header.groups, to)
 
-    def forward(self, image: Any) -> Any:
-        return translate(self._gan, image, self._target, self._size)
+    def forward(self, image: Any, *targets: Any) -> Any:
+        """What follows the image, such as its label or boxes, is passed on."""
+        translated = translate(self._gan, image, self._target, self._size)
+        return (translated, *targets) if targets else translated
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,7 @@ def target_codes(groups: Mapping[str, list[str]], to: str | Mapping[str, str]) -
 def translate(gan: Gan | None, image: Any, target: list[int] | None, size: int) -> Any:
     """With the short side at `size`. Without a model the image is only scaled down and back, as a translation is."""
     if isinstance(image, Image.Image):
-        return functional.to_pil_image(translate(gan, functional.pil_to_tensor(image.convert("RGB")), target, size))
+        return functional.to_pil_image(translate(gan, functional.pil_to_tensor(upright_rgb(image)), target, size))
     if not isinstance(image, Tensor) or image.ndim < 3 or image.shape[-3] not in (1, 3):
         raise InputError("The translator takes a PIL image or [..., 3, height, width].", "Convert the image first.")
     if image.is_floating_point() and image.numel() and not -0.01 <= image.min() <= image.max() <= 1.01:

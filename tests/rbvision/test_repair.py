@@ -88,6 +88,11 @@ def test_a_folder_is_repaired_against_colour_features_or_attributes(tmp_path):
     assert "never changed" in run("--output", tmp_path / "set/kept").output
     control = rbvision.repair_folder(tmp_path / "set", against=table[["file", "noise"]], quiet=True)
     assert [finding.action for finding in control.findings] == ["Keep all the images."]
+    # Neither the saved row numbers nor the folders that repeat the class are a representation.
+    table.sort_values("file", ignore_index=True)[["file", "noise"]].to_csv(tmp_path / "numbered.csv")
+    labelled = table[["file", "noise"]].assign(label=labels)
+    for options in ({"against": tmp_path / "numbered.csv"}, {"against": "attributes", "metadata": labelled}):
+        assert rbvision.repair_folder(tmp_path / "set", **options, quiet=True).metrics["bias_before"] < 0.05
 
 
 def test_consistency_equals_its_formula():

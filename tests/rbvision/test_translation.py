@@ -4,7 +4,7 @@ import pytest
 import torch
 import transformers
 from PIL import Image, ImageDraw
-from torchvision import transforms
+from torchvision import datasets, transforms
 from typer.testing import CliRunner
 
 import rbvision
@@ -75,6 +75,7 @@ def test_a_translation_changes_the_ground_and_keeps_the_shape(shapes, translator
     assert result[2][~is_shape].mean() > 0.6 > 0.3 > result[0][~is_shape].mean()
     assert result[:, is_shape].mean() > 0.8
     torch.testing.assert_close(to_blue(transforms.ToTensor()(image)), result, atol=0.01, rtol=0)
+    assert to_blue(image, "square")[1] == "square"
     assert to_blue(image.resize((50, 23))).size == (50, 23)
     with pytest.raises(rbvision.InputError, match="red and blue"):
         rbvision.Translator(translator, "green")
@@ -157,3 +158,59 @@ def test_simulated_images_are_mixed_in_only_if_they_help(embedder, translator, t
     alike = make([(40, 99, 90), (220, 99, 130)], 3)
     options = {"translator": translator, "to": "red", "embedder": embedder, "quiet": True}
     assert rbvision.mix_simulated(real, simulated, [alike], **options).metrics["share"] == 0
+
+
+@pytest.fixture
+def augmented(translator, embedder, tmp_path):
+    def augment(images, name, **options):
+        return rbvision.augment(images, translator, tmp_path / name, embedder=embedder, quiet=True, **options)
+
+    return augment
+
+
+def table_of(shapes):
+    names = [path.relative_to(shapes).as_posix() for path in sorted(shapes.rglob("*.png"))]
+    return pd.DataFrame([(name, *name.split("/")[:2]) for name in names], columns=["file", "ground", "shape"])
+
+
+def test_an_augmented_set_is_filled_further_from_its_real_images(shapes, augmented, tmp_path):
+    assert augmented(datasets.ImageFolder(shapes), "first").metrics["added"] == 60
+    report = augmented(tmp_path / "first", "second", threshold=60)
+    made = report.tables["manifest"].query("synthetic")
+    assert list(report.tables["manifest"]) == ["file", "synthetic", "source", "label", "subfolder"]
+    assert len(made) == len(list(tmp_path.glob("second/*/*/*.synthetic*"))) == 100
+    assert sorted(made["source"]) == sorted(table_of(shapes)["file"])
+    assert report.metrics["still_missing"] == 40
+
+
+def test_a_table_that_repeats_the_folders_keeps_its_columns(shapes, augmented):
+    table = table_of(shapes).assign(source="web", Synthetic="no")
+    made = augmented(shapes, "more", metadata=table, label="shape").tables["manifest"].query("synthetic")
+    assert len(made) == 60
+    assert made["file"].str.split("/").str[0].tolist() == made["ground"].tolist() == made["label"].tolist()
+    assert set(made["source_"]) == {"web"}
+    assert set(made["Synthetic_"]) == {"no"}
+    with pytest.raises(rbvision.InputError, match="holds the subgroups"):
+        augmented(shapes, "other", metadata=table, label="ground")
+
+
+def test_an_audit_gives_the_class_the_bins_and_what_is_perceived(shapes, augmented, embedder, tmp_path):
+    table = table_of(shapes).assign(width_cm=np.random.default_rng(0).uniform(10, 90, 100).round(1))
+    audit = rbvision.audit(shapes, metadata=table, label="shape", embedder=embedder, quiet=True)
+    audit.tables["images"] = audit.tables["images"].assign(light="day", light_confidence=0.9)
+    audit.save(tmp_path / "audit")
+    report = augmented(shapes, "more", metadata=tmp_path / "audit")
+    assert "width_cm" in report.settings["within"]
+    assert report.tables["gaps"]["within"].nunique() == 2 * 4
+    assert {"light", "perceived_light"} & set(report.tables["manifest"]) == {"perceived_light"}
+    repaired = rbvision.repair_folder(shapes, against="attributes", metadata=audit, quiet=True)
+    assert repaired.settings["label"] == "shape"
+    assert repaired.metrics["bias_before"] > 0.15
+    assert "perceived light" in repaired.summary
+
+
+def test_mistaken_folders_are_named_before_any_work(shapes, translator, tmp_path):
+    assert "nope does not exist" in run("translate", "nope", "never", "--out", tmp_path / "model").output
+    result = run("augment", shapes, tmp_path / "more", "--translator", translator, "--out", tmp_path / "more")
+    assert "Choose another --out" in result.output
+    assert not list(tmp_path.iterdir())

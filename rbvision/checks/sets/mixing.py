@@ -42,7 +42,7 @@ def check_mixing(draft: Draft, pool: Pool, sizes: pd.Series, random: np.random.G
             f"on the other sets: {percent(judged[best].value)}, against {percent(judged[0].value)} with real ones "
             f"alone ({100 * gain.value:+.1f} points, 95% interval {100 * low:+.1f} to {100 * high:+.1f})."
         )
-    action = "Train on the images in selection.csv." if share else "Keep to the real images."
+    action = "Train on the mix that --output writes and selection.csv lists." if share else "Keep to the real images."
     draft.findings.append(Finding("mixing", "info", summary, None, gain.value, 0.0, (low, high), (), action))
     bars = [
         Bar(percent(row.share), row.accuracy, row.low, row.high, flagged=row.share == share)
@@ -58,6 +58,8 @@ def check_mixing(draft: Draft, pool: Pool, sizes: pd.Series, random: np.random.G
         first_rows("Shares", table, "shares", formats=dict.fromkeys(table, percent)),
     ]
     draft.sections.append(Section("Mixing", blocks, ("mixing",)))
+    if not share:
+        return pool.usable[pool.usable["set"] == REAL].sort_index()
     return pool.usable.loc[np.sort(draw_mix(real, simulated, sizes.to_numpy(), share)[0])]
 
 

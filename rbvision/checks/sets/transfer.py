@@ -71,7 +71,9 @@ def shared_classes(draft: Draft, pool: Pool) -> pd.Series | None:
         pool.usable.groupby(["label", "set"]).size().unstack(fill_value=0).reindex(columns=pool.names, fill_value=0)
     )
     sizes = counts.min(axis=1)
-    if bare := [name for name in pool.names if not counts[name].any()]:
+    if gone := [name for name in pool.names if not pool.usable["set"].eq(name).any()]:
+        reason = f"Every image of {listed(gone)} is also in another set, as a copy or a near-copy."
+    elif bare := [name for name in pool.names if not counts[name].any()]:
         reason = f"There are no classes in {listed(bare)}. Put each class in a subfolder."
     elif (sizes >= FOLDS).sum() < 2 <= (sizes > 0).sum():
         reason = f"The shared classes are too small: it takes two with {FOLDS} images in each set."
