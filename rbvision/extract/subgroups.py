@@ -24,7 +24,7 @@ class Subgroups:
     """`codes` has a column for each of `groups`, with -1 for an image that is in none of them.
 
     Attributes:
-        images: `file`, `key`, and `label`, which is "" if an image has no class.
+        images: `file`, `key`, `width`, `height` and `label`, which is "" if an image has no class.
     """
 
     photos: list[Photo]
@@ -120,4 +120,4 @@ def _coded(labelled: Labelled, cells: pd.DataFrame, groups: dict[str, list[str]]
 def _images(labelled: Labelled, taken: Sequence[str], label: str | None) -> pd.DataFrame:
     column = labelled.label_column(label, taken)
     labels = labelled.groups([column])[column].fillna("") if column else ""
-    return labelled.read.images[["file", "key"]].assign(label=labels)
+    return labelled.read.images[["file", "key", "width", "height"]].assign(label=labels)

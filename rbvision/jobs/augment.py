@@ -20,7 +20,7 @@ from rbcore.report.content import Block, Finding, Section, Text
 from rbcore.report.listing import first_rows
 from rbcore.report.report import Draft, Report
 from rbcore.wording import command_line, counted
-from rbvision.checks.arrival import arrival_finding, pair_gallery
+from rbvision.checks.arrival import arrival_finding, check_content, pair_gallery
 from rbvision.checks.unreadable import check_labelled, check_unused
 from rbvision.defaults import SCENE_MODEL
 from rbvision.extract.encoders import find_embedder
@@ -50,6 +50,7 @@ class _Filler:
     probe: ArrivalProbe
     folder: Path
     arrived: list[bool] = field(default_factory=list)
+    kept_class: list[bool] = field(default_factory=list)
     shown: dict[bool, list[tuple[Image.Image, Image.Image, str]]] = field(default_factory=lambda: {True: [], False: []})
 
     def fill(self, target: tuple[int, ...], wanted: int, sources: np.ndarray) -> Iterator[int]:
@@ -59,7 +60,9 @@ class _Filler:
             rows, sources = np.split(sources, [min(wanted, _BATCH)])
             images = [self.found.photos[row].read() for row in rows]
             fakes = [translate(self.gan, image, list(target), self.size) for image in images]
-            arrived = self.probe.arrived(list(map(for_probe, fakes)), np.array(target)).tolist()
+            vectors = self.probe.embed(fakes)
+            arrived = self.probe.arrived(vectors, np.array(target)).tolist()
+            self.kept_class += self.probe.kept_class(vectors, self.found.images["label"][rows].where(arrived))
             for row, image, fake, is_kept in zip(rows, images, fakes, arrived, strict=True):
                 if len(self.shown[is_kept]) < _SHOWN and (len(self.manifest.made) == first or not is_kept):
                     self.shown[is_kept].append((for_probe(image), for_probe(fake), self.found.name_of(target)))
@@ -183,10 +186,12 @@ def _check_gaps(draft: Draft, gaps: pd.DataFrame, filler: _Filler, thumbnails: b
     )
     if len(arrived):
         draft.findings.append(arrival_finding(arrived, filler.probe, "translation", "Train the translator longer."))
+    if added:
+        check_content(draft, filler.kept_class, filler.probe, filler.found.images, filler.size)
     blocks: list[Block] = [
         Text("A translation repeats its source's content, so it is less new evidence than a real image would be."),
         first_rows("Subgroups", table, "gaps"),
     ]
     for caption, is_kept in (("Added", True), ("Dropped", False)) * thumbnails:
         blocks += pair_gallery(caption, filler.shown[is_kept])
-    draft.sections.append(Section("What was added", blocks, ("gaps", "arrival")))
+    draft.sections.append(Section("What was added", blocks, ("gaps", "arrival", "content")))

@@ -21,7 +21,7 @@ from rbcore.parallel import worker_count
 from rbcore.report.content import Block, Points, Section, Text
 from rbcore.report.report import Draft, Report
 from rbcore.wording import counted, listed
-from rbvision.checks.arrival import arrival_finding, pair_gallery
+from rbvision.checks.arrival import arrival_finding, check_content, pair_gallery
 from rbvision.checks.unreadable import check_labelled, check_unused
 from rbvision.defaults import SCENE_MODEL
 from rbvision.extract.encoders import Encoder, find_embedder
@@ -78,6 +78,7 @@ def train_translator(
 
     Returns:
         A Report with the metric `arrived`: the share of held-out translations that a probe puts in the target group.
+        With classes, `kept_class` is the share in which a probe reads the source's class.
     """
     require_choice("preset", preset, PRESETS)
     for name, value, lowest in (
@@ -187,7 +188,9 @@ def _check_result(
     probe = fit_probe(found, trained, size, encoder, runtime, training.seed)
     sources = [for_probe(found.photos[row].read()) for row in held_out]
     fakes = [translate(training.gan, image, list(to), size) for image, to in zip(sources, targets, strict=True)]
-    arrived = probe.arrived(fakes, targets)
+    vectors = probe.embed(fakes)
+    arrived = probe.arrived(vectors, targets)
+    check_content(draft, probe.kept_class(vectors, found.images["label"][held_out]), probe, found.images, size)
     action = "Run it again with more --steps, or try a larger --preset."
     draft.findings.append(arrival_finding(arrived, probe, "held-out translation", action))
     history = pd.DataFrame(training.history, columns=["step", "generator_loss", "critic_loss", "cycle_error"])
@@ -199,11 +202,11 @@ def _check_result(
         name: list(zip(history["step"].tolist(), history[name].tolist(), strict=True)) for name in history.columns[1:]
     }
     blocks: list[Block] = [
-        Text("Arriving does not show that an image kept its content, or that it is a fair likeness of a group. Look."),
+        Text("No probe shows that a translation is a fair likeness of a group. Look at them."),
         *pair_gallery(
             "Held-out images and their translations",
             list(zip(sources, fakes, names, strict=True))[: _SHOWN * thumbnails],
         ),
         Points("Losses", series, ("step", "mean since the last checkpoint")),
     ]
-    draft.sections.append(Section("Translations", blocks, ("arrival",)))
+    draft.sections.append(Section("Translations", blocks, ("arrival", "content")))

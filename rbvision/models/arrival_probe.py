@@ -26,6 +26,15 @@ _MOST_PROBED, _LARGEST_SIDE = 100, 448
 
 
 @dataclass
+class ClassProbe:
+    """`accuracy` is held out, on the real images, and `chance` is the share of their largest class."""
+
+    classifier: Any
+    accuracy: float
+    chance: float
+
+
+@dataclass
 class ArrivalProbe:
     """`accuracy` is its held-out balanced accuracy on the real images, for the attribute that it reads worst."""
 
@@ -34,18 +43,26 @@ class ArrivalProbe:
     codes: np.ndarray
     accuracy: float
     is_better_than_chance: bool
+    classes: ClassProbe | None
     encoder: Encoder
     runtime: Runtime
 
-    def arrived(self, images: Sequence[Image.Image], targets: np.ndarray) -> np.ndarray:
+    def embed(self, images: Sequence[Image.Image]) -> np.ndarray:
+        return _embed(list(map(for_probe, images)), self.encoder, self.runtime)
+
+    def kept_class(self, vectors: np.ndarray, labels: pd.Series) -> list[bool]:
+        """For those images whose class the probe knows."""
+        if self.classes is None:
+            return []
+        model, names = self.classes.classifier, labels.to_numpy()
+        return (model.predict(vectors) == names)[labels.isin(model.classes_)].tolist()
+
+    def arrived(self, vectors: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """A classifier puts even noise in some group, so an image must also be no less like it than real ones are."""
-        vectors, targets = (
-            _embed(images, self.encoder, self.runtime),
-            np.broadcast_to(targets, (len(images), self.codes.shape[1])),
-        )
+        targets = np.broadcast_to(targets, (len(vectors), self.codes.shape[1]))
         likeness, among_real = vectors @ self.real.T, self.real @ self.real.T
         np.fill_diagonal(among_real, -1)
-        arrived = np.ones(len(images), bool)
+        arrived = np.ones(len(vectors), bool)
         for model, wanted in zip(self.classifiers, targets.T, strict=True):
             arrived &= model.predict(vectors) == wanted
         for target in np.unique(targets, axis=0):
@@ -79,7 +96,22 @@ def fit_probe(
         accuracies.append((cross_val_predict(model, vectors, labels, cv=4) == labels).groupby(labels).mean().mean())
         is_better &= bool(share_interval(accuracies[-1] * sizes.min(), sizes.min())[0] > 1 / len(sizes))
         classifiers.append(model.fit(vectors, labels))
-    return ArrivalProbe(classifiers, vectors, codes.to_numpy(), min(accuracies), is_better, encoder, runtime)
+    classes = _class_probe(vectors, subgroups.images["label"][codes.index])
+    return ArrivalProbe(classifiers, vectors, codes.to_numpy(), min(accuracies), is_better, classes, encoder, runtime)
+
+
+def _class_probe(vectors: np.ndarray, labels: pd.Series) -> ClassProbe | None:
+    """None unless it is shown to read the class of real images."""
+    from sklearn.model_selection import cross_val_predict
+
+    usable = (labels != "") & (labels.map(labels.value_counts()) >= FEWEST_PROBED)
+    if labels[usable].nunique() < 2:
+        return None
+    vectors, names, model = vectors[usable], labels[usable].to_numpy(), linear_classifier()
+    right, chance = cross_val_predict(model, vectors, names, cv=4) == names, labels[usable].value_counts(True).max()
+    if share_interval(right.sum(), len(right))[0] <= chance:
+        return None
+    return ClassProbe(model.fit(vectors, names), right.mean(), chance)
 
 
 def for_probe(image: Image.Image) -> Image.Image:

@@ -8,9 +8,12 @@ from torchvision import datasets, transforms
 from typer.testing import CliRunner
 
 import rbvision
+from rbcore.report.report import Draft
+from rbvision.checks.arrival import check_content
 from rbvision.cli import app
 from rbvision.files.translator_file import Header, Preset, load_checkpoint
 from rbvision.jobs import translate as job
+from rbvision.models.arrival_probe import ArrivalProbe, _class_probe
 from rbvision.models.gan_training import Examples, Training
 
 TINY = Preset(size=16, load_size=16, filters=8, blocks=1, critic_layers=1, batch=4, steps=150, learning_rate=2e-3)
@@ -214,3 +217,15 @@ def test_mistaken_folders_are_named_before_any_work(shapes, translator, tmp_path
     result = run("augment", shapes, tmp_path / "more", "--translator", translator, "--out", tmp_path / "more")
     assert "Choose another --out" in result.output
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("is_lost", "side"), [(False, 32), (True, 32), (False, 200)])
+def test_translations_that_lose_their_class_or_their_detail_are_warned_of(is_lost, side):
+    random, labels = np.random.default_rng(0), pd.Series(list("abcd") * 25)
+    real, fakes = pd.get_dummies(labels).to_numpy() + random.normal(0, 0.2, (2, 100, 4))
+    probe = ArrivalProbe([], real, real, 1, True, _class_probe(real, labels), None, None)
+    kept, draft = probe.kept_class(random.permutation(fakes) if is_lost else fakes, labels), Draft()
+    check_content(draft, kept, probe, pd.DataFrame({"width": [side], "height": [side]}), 32)
+    warned = [finding.subject for finding in draft.findings if finding.severity == "warn"]
+    assert warned == ["class"] * is_lost + ["detail"] * (side > 32)
+    assert _class_probe(random.permutation(real), labels) is None
