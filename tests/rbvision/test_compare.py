@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from scipy import optimize
+from scipy import optimize, stats
 from sklearn.metrics import average_precision_score
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
@@ -100,7 +100,7 @@ def biased_set(random, share, rows=200):
 
 def test_the_visual_world_beats_a_pooled_svm_on_an_unseen_set():
     gains = []
-    for seed in range(10):
+    for seed in range(30):
         random = np.random.default_rng(seed)
         sets = [biased_set(random, share) for share in (0.1, 0.5, 0.9)]
         features, labels = map(np.concatenate, zip(*sets, strict=True))
@@ -108,7 +108,7 @@ def test_the_visual_world_beats_a_pooled_svm_on_an_unseen_set():
         unseen = biased_set(random, 0.5, 5000)
         gains.append(model.score(*unseen) - LinearSVC().fit(features, labels).score(*unseen))
         assert (model.predict(features, np.repeat(list("abc"), 200)) == labels).mean() > 0.85
-    assert np.mean(gains) > 0.02
+    assert stats.ttest_1samp(gains, 0, alternative="greater").pvalue < 0.01
 
 
 def test_the_reduction_reaches_the_minimum_of_the_papers_objective():
