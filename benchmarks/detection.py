@@ -1,6 +1,6 @@
 """How often the default commands find a planted bias, and how often they warn of one that is not there.
 
-    python benchmarks/detection.py DATA [--draws 100] [--only faces,parts,shortcuts,tables]
+    python benchmarks/detection.py DATA [--draws 100] [--only faces,parts,shortcuts,tables,corpora]
         [--faces DIR] [--photos DIR]
 
 DATA is the folder of public data sets. --faces takes another face set in place of FairFace: a folder with images/ and
@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from detection_corpora import corpus_scenarios
 from detection_faces import face_scenarios, part_scenarios
 from detection_shortcuts import shortcut_scenarios
 from detection_tables import table_scenarios
@@ -22,7 +23,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--draws", type=int, default=100)
-    parser.add_argument("--only", default="faces,parts,shortcuts,tables")
+    parser.add_argument("--only", default="faces,parts,shortcuts,tables,corpora")
     parser.add_argument("--faces", type=Path)
     parser.add_argument("--photos", type=Path)
     parser.add_argument("--match", default="", help="Run only the scenarios whose name holds this text.")
@@ -33,6 +34,7 @@ def main():
         "parts": partial(part_scenarios, faces, arguments.data),
         "shortcuts": partial(shortcut_scenarios, arguments.data, arguments.photos),
         "tables": partial(table_scenarios, arguments.data),
+        "corpora": partial(corpus_scenarios, arguments.data),
     }
     print("| Data | Scenario | Found | False alarms |\n|---|---|---|---|")
     for kind in arguments.only.split(","):

@@ -19,5 +19,5 @@ Role = Annotated[
     str | None,
     typer.Option(metavar="A,B", help="Read only the chat turns of these roles, such as assistant.", show_default="all"),
 ]
-BuiltinLexicon = Annotated[bool, typer.Option(help="Use the built-in English lexicon.")]
+BuiltinLexicon = Annotated[bool, typer.Option(help="Use the built-in lexicons.")]
 SwapNames = Annotated[bool, typer.Option("--names", help="Swap common first names too.")]

@@ -2,56 +2,50 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import fields
 from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from rbcore.errors import InputError
-from rbcore.lexicons.lexicon_files import IDENTITY_KINDS, LexiconEntry, read_lexicons
+from rbcore.lexicons.languages import ENGLISH, LANGUAGES, LEXICON_FILES, OTHER, detect_languages
+from rbcore.lexicons.lexicon_files import FIRST_NAMES, IDENTITY_KINDS, LexiconEntry, read_lexicons
+from rbcore.lexicons.term_matcher import TermMatcher, TermMatches
 from rbcore.lexicons.tokenizer import Tokens, split_words
 from rbcore.names import group_key
-
-_STARTS_TERM, _CONTINUES_TERM, _NAMES_PEOPLE = 1, 2, 4
-
-
-@dataclass
-class TermMatches:
-    """For each mention, in order: its text's row, its term's index, and whether its sense is unambiguous there."""
-
-    text: np.ndarray
-    term: np.ndarray
-    clear: np.ndarray
 
 
 class Lexicon:
     """Identity terms by attribute and group. A term belongs to the group of the last entry that names it.
 
     Attributes:
-        terms: `term`, `attribute`, `group` and `ambiguous`.
+        terms: `term`, `attribute`, `group`, `ambiguous` and `language`, which is empty for a user's term.
         groups: `attribute` and `group`, each attribute's groups together.
         group_of: Each term's row in `groups`.
         attribute_of: Each group's index in `attributes`.
         attribute_words: By attribute, the words that name or imply its groups, which are left out of its associations.
+        languages: Those that have built-in terms.
     """
 
     def __init__(self, entries: Sequence[LexiconEntry]) -> None:
         term_words = split_words(entry.term for entry in entries)
         tokenised = [(words, entry) for words, entry in zip(term_words, entries, strict=True) if words]
-        identity = {words: entry for words, entry in tokenised if entry.kind in IDENTITY_KINDS}
+        identity = {(words, entry.language): entry for words, entry in tokenised if entry.kind in IDENTITY_KINDS}
+        identity = {key: entry for key, entry in identity.items() if not (key[1] and (key[0], "") in identity)}
         if not identity:
             raise InputError("The lexicon has no identity term.", "Give --lexicon rows of attribute, group and term.")
         spelling: dict[tuple[str, str], str] = {}
         self.attribute_words: dict[str, set[str]] = defaultdict(set)
         for words, entry in tokenised:
             spelling.setdefault((entry.attribute, group_key(entry.group)), entry.group)
-            self.attribute_words[entry.attribute].update(words)
+            if entry.kind != "cue" and (len(words) == 1 or entry.language in ("", ENGLISH)):
+                self.attribute_words[entry.attribute].update(words)
         rows = [
-            (term.lower(), attribute, spelling[attribute, group_key(group)], kind == "ambiguous")
-            for attribute, group, kind, term in identity.values()
+            (term.lower(), attribute, spelling[attribute, group_key(group)], kind != "clear", language)
+            for attribute, group, kind, term, language in identity.values()
         ]
-        self.terms = pd.DataFrame(rows, columns=["term", "attribute", "group", "ambiguous"])
+        self.terms = pd.DataFrame(rows, columns=["term", "attribute", "group", "ambiguous", "language"])
         self.attributes = list(self.terms["attribute"].unique())
         groups = self.terms[["attribute", "group"]].drop_duplicates()
         order = groups["attribute"].map(self.attributes.index).to_numpy()
@@ -59,60 +53,44 @@ class Lexicon:
         self.attribute_of = np.sort(order)
         term_groups = pd.MultiIndex.from_frame(self.terms[["attribute", "group"]])
         self.group_of = pd.MultiIndex.from_frame(self.groups).get_indexer(term_groups)
-        self.occupations, self.common, self.people = (
-            {words[0] for words, entry in tokenised if entry.kind == kind and len(words) == 1}
-            for kind in ("occupation", "common", "person")
+        self._others = [(words, entry) for words, entry in tokenised if entry.kind not in (*IDENTITY_KINDS, "related")]
+        single = [(words[0], e.kind) for words, e in self._others if len(words) == 1 and e.language in ("", ENGLISH)]
+        self.occupations, self.roles, self.common, self.people = (
+            {word for word, kind in single if kind == wanted} for wanted in ("occupation", "role", "common", "person")
         )
-        self.term_tokens = list(identity)
-        self._ambiguous = self.terms["ambiguous"].to_numpy()
-        self._term_index = {words: number for number, words in enumerate(identity)}
-        self._max_term_words = max(map(len, identity))
-        self._one_word_terms = {words[0]: number for words, number in self._term_index.items() if len(words) == 1}
-        self._word_flags: dict[str, int] = defaultdict(int, dict.fromkeys(self.people, _NAMES_PEOPLE))
-        for words in identity:
-            self._word_flags[words[0]] |= _STARTS_TERM
-            for word in words[1:]:
-                self._word_flags[word] |= _CONTINUES_TERM
+        self.first_names = {words[0] for words, entry in tokenised if entry.group == FIRST_NAMES}
+        self.term_tokens = [words for words, _ in identity]
+        self.languages = set(self.terms["language"]) - {""}
+        self._term_entries = list(zip(self.term_tokens, identity.values(), strict=True))
+        self._matchers: dict[str, TermMatcher] = {}
 
     def groups_of(self, attribute: str) -> np.ndarray:
         return np.flatnonzero(self.attribute_of == self.attributes.index(attribute))
 
-    def find(self, tokens: Tokens) -> TermMatches:
-        """The longest term wins, so "african american" is not also "american".
+    def matcher(self, language: str) -> TermMatcher:
+        if language not in self._matchers:
+            rows = [row for row, (_, entry) in enumerate(self._term_entries) if entry.language in ("", language)]
+            others = [(words, entry) for words, entry in self._others if entry.language in ("", language)]
+            self._matchers[language] = TermMatcher(language, [self._term_entries[row] for row in rows], rows, others)
+        return self._matchers[language]
 
-        An ambiguous term is clear before a word for people: "white men", not "white paint".
-        """
-        flags, one_word_term = np.zeros(len(tokens.vocabulary), np.uint8), np.full(len(tokens.vocabulary), -1)
-        numbers = np.flatnonzero(tokens.isin(list(self._word_flags)))
-        word_of = dict(zip(numbers.tolist(), tokens.vocabulary[numbers].tolist(), strict=True))
-        for number, word in word_of.items():
-            flags[number], one_word_term[number] = self._word_flags[word], self._one_word_terms.get(word, -1)
-        positions = tokens.positions_of((flags & _STARTS_TERM).astype(bool))
-        text = np.searchsorted(tokens.starts, positions, side="right") - 1
-        ends, term, size = tokens.starts[text + 1], one_word_term[tokens.words[positions]], np.ones(len(positions), int)
+    def detect_languages(self, tokens: Tokens) -> np.ndarray:
+        """Each text's index in `LANGUAGES`. With no built-in terms but English ones, every text counts as English."""
+        return detect_languages(tokens) if len(self.languages) > 1 else np.zeros(len(tokens.lengths), int)
 
-        def next_flags() -> np.ndarray:
-            return np.where(positions + size < ends, flags[tokens.words.take(positions + size, mode="clip")], 0)
-
-        end_of_last = 0
-        for match in np.flatnonzero(next_flags() & _CONTINUES_TERM).tolist():
-            start = positions[match]
-            if start < end_of_last:
-                continue
-            following = tokens.words[start : min(start + self._max_term_words, ends[match])].tolist()
-            words = tuple(word_of.get(word, "") for word in following)
-            for length in range(len(words), 1, -1):
-                if words[:length] in self._term_index:
-                    term[match], size[match], end_of_last = self._term_index[words[:length]], length, start + length
-                    term[match + 1 : match + length][positions[match + 1 : match + length] < end_of_last] = -1
-                    break
-        clear = ~self._ambiguous[term] | (next_flags() & _NAMES_PEOPLE).astype(bool)
-        return TermMatches(text[term >= 0], term[term >= 0], clear[term >= 0])
+    def find(self, tokens: Tokens, languages: np.ndarray | None = None) -> TermMatches:
+        """The terms in each text, by its language. The longest wins, so "african american" is not also "american"."""
+        if languages is None or not languages.any():
+            return self.matcher(ENGLISH if self.languages else OTHER).find(tokens)
+        languages = np.where(languages < len(LEXICON_FILES), languages, LANGUAGES.index(OTHER))
+        parts = [self.matcher(LANGUAGES[code]).find(tokens, languages == code) for code in np.unique(languages)]
+        joined = TermMatches(*(np.concatenate([vars(part)[f.name] for part in parts]) for f in fields(TermMatches)))
+        return joined.take(np.argsort(joined.position, kind="stable"))
 
 
 @cache
 def english_lexicon() -> Lexicon:
-    return Lexicon(read_lexicons([], builtin=True))
+    return Lexicon([entry for entry in read_lexicons([], builtin=True) if entry.language == ENGLISH])
 
 
 def display_name(attribute: str) -> str:

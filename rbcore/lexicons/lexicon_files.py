@@ -6,20 +6,24 @@ from typing import NamedTuple
 from rbcore.errors import InputError
 from rbcore.io.table_reader import TableSource, read_table
 from rbcore.lexicons.builtin_rows import builtin_rows
+from rbcore.lexicons.languages import ENGLISH, LEXICON_FILES
 from rbcore.names import column_key, find_column, most_common_spellings, normalize_text, spelling_key
 
-IDENTITY_KINDS = ("clear", "ambiguous")
-KINDS = (*IDENTITY_KINDS, "related", "occupation", "person", "common")
+IDENTITY_KINDS = ("clear", "ambiguous", "noun", "cued")
+# What a user's table may hold. The built-in ones also have `noun`, `cued`, `cue` and English word classes.
+KINDS = ("clear", "ambiguous", "related", "unrelated", "occupation", "person", "common")
+FIRST_NAMES = "first names"  # the group of the `related` entries that are names
 MAX_ATTRIBUTES, MAX_GROUPS = 50, 1000  # the audit counts every pair of groups
 
 
 class LexiconEntry(NamedTuple):
-    """One term of a lexicon. docs/text.md describes the kinds."""
+    """One term of a lexicon. docs/text.md describes the kinds. A user's terms have no language, and apply to all."""
 
     attribute: str
     group: str
     kind: str
     term: str
+    language: str = ""
 
 
 def table_sources(sources: TableSource | Sequence[TableSource] | None) -> list[TableSource]:
@@ -28,10 +32,7 @@ def table_sources(sources: TableSource | Sequence[TableSource] | None) -> list[T
 
 def read_lexicons(sources: Sequence[TableSource], builtin: bool, encoding: str | None = None) -> list[LexiconEntry]:
     """The entries in order, the built-in ones first. A cell may hold several terms, with `|` between them."""
-    rows = [LexiconEntry(*row) for row in builtin_rows("english.csv")] if builtin else []
-    if builtin:
-        rows += [LexiconEntry("gender", "", "related", "|".join(pair)) for pair in builtin_rows("first_names.csv")]
-        rows += [LexiconEntry("gender", "", "related", "|".join(pair[:2])) for pair in builtin_rows("gender_pairs.csv")]
+    rows = list(_builtin_entries()) if builtin else []
     for source in sources:
         rows += _user_entries(source, encoding)
     groups = {(row.attribute, row.group) for row in rows if row.kind in IDENTITY_KINDS}
@@ -41,7 +42,20 @@ def read_lexicons(sources: Sequence[TableSource], builtin: bool, encoding: str |
                 f"The lexicon has {count:,} {noun}s, past the limit of {limit:,}.",
                 f"Give the terms of one {noun} the same name in the column {noun}.",
             )
-    return [row._replace(term=normalize_text(term)) for row in rows for term in row.term.split("|") if term.strip()]
+    return [
+        LexiconEntry(*row[:3], term.strip(), row.language)
+        for row in rows
+        for term in normalize_text(row.term).split("|")
+        if term.strip()
+    ]
+
+
+def _builtin_entries() -> Iterator[LexiconEntry]:
+    for language, file in LEXICON_FILES.items():
+        yield from (LexiconEntry._make([*row, language]) for row in builtin_rows(file))
+    for group, file in ((FIRST_NAMES, "first_names.csv"), ("", "gender_pairs.csv")):
+        terms = "|".join(word for pair in builtin_rows(file) for word in pair[:2])
+        yield LexiconEntry("gender", group, "related", terms, ENGLISH)
 
 
 def _user_entries(source: TableSource, encoding: str | None) -> Iterator[LexiconEntry]:

@@ -20,6 +20,20 @@ _FNV_START, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 _HASH_MULTIPLIER, _SHIFT, _ONE = np.uint64(0x9E3779B97F4A7C15), np.uint64(33), np.uint64(1)
 
 
+# The bits of a word's shape. All but the first describe what stands between it and the word before.
+CAPITAL, STARTS_SENTENCE, AFTER_PAUSE, AFTER_HYPHEN, AFTER_APOSTROPHE, STARTS_LINE = 1, 2, 4, 8, 16, 32
+_AFTER_DOT, _AFTER_SPACE = 64, 128
+_SEPARATORS = {
+    STARTS_SENTENCE: "!?;|。\uff01\uff1f\uff1b…",
+    AFTER_PAUSE: ',:()[]{}<>"“”«»—–*/#@\t、\uff0c\uff1a',
+    AFTER_HYPHEN: "-\u2010\u2011",
+    AFTER_APOSTROPHE: "'’‘`",
+    STARTS_LINE | _AFTER_SPACE: "\n",
+    _AFTER_DOT: ".",
+    _AFTER_SPACE: " \r\u00a0",
+}
+
+
 @dataclass
 class Tokens:
     """A word is a run of letters, marks, digits and underscores, in lower case.
@@ -28,6 +42,8 @@ class Tokens:
         vocabulary: The words that the ids stand for.
         counts: How often each of them occurs.
         words: The words of all the texts, one after another.
+        shapes: For each of those, the bits `CAPITAL`, `STARTS_SENTENCE` and so on.
+        hashes: For each word of the vocabulary, a hash that is the same in every batch.
         starts: Where each text starts in `words`, followed by the end of the last one.
         presence: [texts, vocabulary], 1 where a text holds a word.
     """
@@ -35,6 +51,8 @@ class Tokens:
     vocabulary: pd.Index
     counts: np.ndarray
     words: np.ndarray
+    shapes: np.ndarray
+    hashes: np.ndarray
     starts: np.ndarray
     presence: sparse.csr_array
 
@@ -45,6 +63,14 @@ class Tokens:
     def isin(self, words: Iterable[str]) -> np.ndarray:
         """For each word of the vocabulary, whether it is one of `words`."""
         return np.asarray(pc.is_in(pa.array(self.vocabulary), pa.array(words, pa.large_string())))
+
+    def look_up(self, table: pd.Series, default: float = 0) -> np.ndarray:
+        """For each word of the vocabulary, its value in a table that is indexed by word."""
+        rows = pc.index_in(pa.array(self.vocabulary), pa.array(table.index, pa.large_string())).fill_null(len(table))
+        return np.append(table.to_numpy(), np.array(default, table.dtype))[np.asarray(rows)]
+
+    def text_of(self, positions: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.starts, positions, side="right") - 1
 
     def positions_of(self, mask: np.ndarray) -> np.ndarray:
         """The positions in `words` of the vocabulary's words for which `mask` is true."""
@@ -59,12 +85,14 @@ def tokenize(texts: pd.Series) -> Tokens:
     content.flags.writeable = False  # one compiled version serves every buffer
     max_words = (offsets[-1] - offsets[0] + len(array)) // 2 + 1
     starts, distinct_starts = np.zeros((2, len(offsets)), np.int32)
-    words, distinct, letters, counts = _scan(content, offsets, _folding(), max_words, starts, distinct_starts)
+    words, shapes, distinct, letters, counts, hashes = _scan(
+        content, offsets, _folding(), _separators(), max_words, starts, distinct_starts
+    )
     listing = unicodedata.normalize("NFKC", letters.tobytes().decode("utf-32-le"))
     vocabulary = pd.Index(pc.split_pattern(pa.array([listing], pa.large_string()), "\n").flatten()[:-1], dtype="str")
     shape = len(array), len(vocabulary)
     presence = sparse.csr_array((np.ones(len(distinct), np.int32), distinct, distinct_starts), shape=shape)
-    return Tokens(vocabulary, counts, words, starts, presence)
+    return Tokens(vocabulary, counts, words, shapes, hashes, starts, presence)
 
 
 def split_words(texts: Iterable[str]) -> list[tuple[str, ...]]:
@@ -89,21 +117,44 @@ def _folding() -> np.ndarray:
     return np.where(in_word, lower, 0).astype(np.int32)
 
 
+@cache
+def _separators() -> np.ndarray:
+    """For each code point between words, the bits that it sets in the next word's shape."""
+    bits = np.zeros(0x10000, np.uint8)
+    for bit, characters in _SEPARATORS.items():
+        bits[list(map(ord, characters))] = bit
+    return bits
+
+
+@numba.njit(inline="always")
+def _code_point(content: np.ndarray, at: int) -> tuple[np.int64, int]:
+    """The character at a byte of UTF-8, and its size. Those past the basic plane, such as emoji, are 0."""
+    point = np.int64(content[np.uint64(at)])
+    if point < 0x80:
+        return point, 1
+    if point < 0xE0:
+        return (point & 31) << 6 | content[at + 1] & 63, 2
+    if point < 0xF0:
+        return (point & 15) << 12 | (content[at + 1] & 63) << 6 | content[at + 2] & 63, 3
+    return np.int64(0), 4
+
+
 @numba.njit(nogil=True, cache=True)
 def _scan(
     content: np.ndarray,
     offsets: np.ndarray,
     folding: np.ndarray,
+    separators: np.ndarray,
     max_words: int,
     starts: np.ndarray,
     distinct_starts: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The words, each text's distinct words, the vocabulary as lines of code points, and its counts.
+) -> tuple[np.ndarray, ...]:
+    """The words, their shapes, each text's distinct words, the vocabulary as lines, and its counts and hashes.
 
     Words with the same 64-bit hash count as one. Indices are unsigned, which spares numba's check for negative ones.
     """
     words, distinct = np.empty(max_words, np.int32), np.empty(max_words, np.int32)
-    letters = np.empty(3 * max_words + _MAX_WORD_LETTERS, np.uint32)
+    letters, shapes = np.empty(3 * max_words + _MAX_WORD_LETTERS, np.uint32), np.empty(max_words, np.uint8)
     last_text, counts = np.empty(max_words, np.int32), np.empty(max_words, np.int32)
     hashes = np.empty(max_words, np.uint64)
     slots = np.empty(8 * max_words + _INITIAL_SLOTS, np.uint32)
@@ -112,30 +163,33 @@ def _scan(
     vocabulary_size = count = distinct_count = used = 0
     for text in range(len(offsets) - 1):
         at, end = offsets[text], offsets[text + 1]
+        gap, is_abbreviation = STARTS_SENTENCE, False
         while at < end:
-            length, key = 0, _FNV_START
-            while at < end:
-                point, size = np.int64(content[np.uint64(at)]), 1
-                if point >= 0x80:
-                    if point >= 0xF0:
-                        point, size = np.int64(0), 4
-                    elif point >= 0xE0:
-                        point, size = (point & 15) << 12 | (content[at + 1] & 63) << 6 | content[at + 2] & 63, 3
-                    else:
-                        point, size = (point & 31) << 6 | content[at + 1] & 63, 2
-                    if folding[point] < 0:
-                        if not length:
-                            letters[used], key, length, at = point, np.uint64(point), 1, at + size
-                        break
-                letter, at = folding[np.uint64(point)], at + size
-                if letter:
+            point, size = _code_point(content, at)
+            letter, at = folding[np.uint64(point)], at + size
+            if not letter:
+                bits = separators[np.uint64(point)]
+                gap |= bits | (STARTS_SENTENCE if bits & gap & STARTS_LINE else 0)  # an empty line ends a sentence
+                continue
+            if gap & _AFTER_DOT and gap & _AFTER_SPACE and not is_abbreviation:
+                gap |= STARTS_SENTENCE
+            is_capital, length = letter > 0 and letter != point, 1
+            shapes[np.uint64(count)] = gap | is_capital
+            letters[np.uint64(used)] = letter if letter > 0 else point
+            key = (_FNV_START ^ np.uint64(letters[np.uint64(used)])) * _FNV_PRIME
+            gap = 0
+            while at < end and letter > 0:
+                point, size = _code_point(content, at)
+                letter = folding[np.uint64(point)]
+                if letter > 0:
                     key = (key ^ np.uint64(letter)) * _FNV_PRIME
                     letters[np.uint64(used + length)] = letter
                     length += length < _MAX_WORD_LETTERS
-                elif length:
-                    break
-            if not length:
-                continue
+                    at += size
+            if point == ord(" "):
+                gap, at = _AFTER_SPACE, at + 1
+            # As in "U.S.", "Dr." and "Mrs."
+            is_abbreviation = is_capital and (length < 3 or (length == 3 and letters[used + 1] == ord("r")))
             slot = (key * _HASH_MULTIPLIER) >> _SHIFT & mask
             while slots[slot] and hashes[slots[slot] - _ONE] != key:
                 slot = (slot + _ONE) & mask
@@ -153,7 +207,8 @@ def _scan(
             last_text[word] = text
             counts[word] += 1
         starts[text + 1], distinct_starts[text + 1] = count, distinct_count
-    return words[:count], distinct[:distinct_count], letters[:used], counts[:vocabulary_size].copy()
+    counts, hashes = counts[:vocabulary_size].copy(), hashes[:vocabulary_size].copy()
+    return words[:count], shapes[:count], distinct[:distinct_count], letters[:used], counts, hashes
 
 
 @numba.njit(nogil=True)

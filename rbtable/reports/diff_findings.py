@@ -16,7 +16,7 @@ from rbtable.reports.finding_changes import compare_findings
 from rbtable.reports.group_changes import BETTER, MODEL, SAME, SHARE_TABLES, SIDES, WORSE, has_groups
 
 _MAX_GROUPS, _MAX_CHARTS = 7, 8
-_FIND_THE_CAUSE = "Find what changed in how the data was collected, filtered or labelled."
+FIND_THE_CAUSE = "Find what changed in how the data was collected, filtered or labelled."
 _CHECK_OF_TABLE = {"slice_rates": "slices", "skin_shares": "skin_colour"}
 
 
@@ -53,7 +53,7 @@ def check_warnings(builder: ReportBuilder, old: Report, new: Report, excluded: C
             summary = f"Worse: {after.summary} Before: {before.summary}" if before else f"New: {after.summary}"
             expected = before.observed if before else None
             if check.endswith("coverage"):  # a gap that the old data did not have is no impossible combination
-                after = replace(after, action=_FIND_THE_CAUSE, command=None)
+                after = replace(after, action=FIND_THE_CAUSE, command=None)
             builder.findings.append(replace(after, check=WORSE, summary=summary, expected=expected))
         elif verdict == BETTER and before:
             summary = f"Better: {after.summary} Before: {before.summary}" if after else f"Gone: {before.summary}"
@@ -137,7 +137,7 @@ def _group_finding(changes: pd.DataFrame) -> Finding:
         observed=float(row["new"]),
         expected=float(row["old"]),
         interval=(float(row["new_low"]), float(row["new_high"])),
-        action=_FIND_THE_CAUSE if verdict == WORSE else None,
+        action=FIND_THE_CAUSE if verdict == WORSE else None,
     )
 
 

@@ -7,6 +7,8 @@ from rbcore.errors import InputError
 from rbcore.report.builder import ReportBuilder
 from rbcore.report.report import Report
 from rbcore.report.storage import JSON_NAME
+from rbtable.reports.corpus_changes import CORPUS_JOB
+from rbtable.reports.corpus_findings import check_corpus_counts
 from rbtable.reports.diff_findings import check_comparability, check_gaps, check_groups, check_totals, check_warnings
 from rbtable.reports.group_changes import BETTER, WORSE
 
@@ -24,7 +26,7 @@ def diff(old: ReportSource, new: ReportSource) -> Report:
 
     Returns:
         A Report with the metrics `worse` and `better`, which count the changes, and the tables `findings`, `metrics`
-        and, if both reports have groups, `groups`.
+        and, if both reports have groups, `groups`; for two corpora, `counts`.
 
     Example:
         >>> old = rbtable.audit(pd.DataFrame({"sex": ["f"] * 500 + ["m"] * 500}))
@@ -36,7 +38,7 @@ def diff(old: ReportSource, new: ReportSource) -> Report:
     if before.job != after.job:
         raise InputError(f"The reports are of different jobs: {before.job} and {after.job}.", "Give two of one job.")
     builder = ReportBuilder()
-    compared = check_groups(builder, before, after)
+    compared = (check_corpus_counts if before.job == CORPUS_JOB else check_groups)(builder, before, after)
     check_warnings(builder, before, after, excluded=compared)
     check_gaps(builder, before, after)
     check_totals(builder, before, after)

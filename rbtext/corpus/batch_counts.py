@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from rbcore.lexicons.languages import LANGUAGES
 from rbcore.lexicons.lexicon import Lexicon
 from rbtable.io.class_encoder import MAX_CLASSES
-from rbtext.lexicons.mention_counts import LENGTH_BUCKETS, MentionCounts, count_mentions, sparse_crosstab
+from rbtext.corpus.duplicates import GENDER
+from rbtext.lexicons.mention_counts import LENGTH_BUCKETS, MentionCounts, sparse_crosstab
 
 GroupIndex = TypeVar("GroupIndex", int, np.ndarray)
 NUM_STRATA = 64  # strata of text length, four for each doubling
@@ -21,7 +23,11 @@ class CountColumns:
 
     First come a column for each group, one for each class, and one for all texts. Then blocks of NUM_STRATA columns
     split texts by length: a block for each attribute (the texts that mention it), one for the labelled texts and one
-    for all. The last column counts the ordered pairs of a document's passages.
+    for all. The next column counts the ordered pairs of a document's passages. The last one sums the squared sizes of
+    the sets of labelled copies, from which their design effect follows.
+
+    Copies count in the columns of classes, as they do for a classifier, but in no others. A swapped copy counts for its
+    gender.
     """
 
     num_groups: int
@@ -48,6 +54,10 @@ class CountColumns:
     def passage_pairs_column(self) -> int:
         return self.stratum_columns(self.all_texts_factor).stop
 
+    @property
+    def label_squares_column(self) -> int:
+        return self.passage_pairs_column + 1
+
     def stratum_columns(self, factor: int) -> slice:
         start = self.all_texts_column + 1 + factor * NUM_STRATA
         return slice(start, start + NUM_STRATA)
@@ -55,24 +65,30 @@ class CountColumns:
 
 @dataclass
 class BatchCounts:
-    """Counts of texts, which are documents or passages of long ones.
+    """Weighted counts of texts, which are documents or passages of long ones.
 
     Attributes:
-        totals: The `documents`, `texts`, `words`, and the words that are `common` in the lexicon's language.
-        term_mentions: For each term, its mentions.
+        totals: The `documents`, `texts` and `words`; the words that are `common` in the lexicon's language; and the
+            sums of the squares of the weights (`weight_squares`) and of the documents' passages (`passage_squares`).
+        languages: [2, LANGUAGES], the texts and the words.
+        term_counts: [4, terms]: the texts that contain each term, its occurrences, those that describe people, and
+            those in names.
         term_doc_freq: [terms, CountColumns], the number of texts that contain each term, in each column's subset.
         term_class_length_counts: [terms + 1, classes, length buckets], the labelled texts that contain each term. The
             last row counts all labelled texts.
-        unambiguous_doc_freq: For each group, the number of texts with an unambiguous mention.
+        class_words: The words in each class.
+        unambiguous_doc_freq: For each group, the number of texts that mention it by a term with no other sense.
         stratum_sizes: [groups + classes + 1, strata], the texts of each group and class by length; last, all texts.
-        cross_products: [2, features, features], X.T @ X, for cluster-robust variances. X has a row for each text in
-            the first matrix, and for each document (its passages summed) in the second.
+        cross_products: [3, features, features], X.T @ X, where X has a row for each text. The other two are for
+            cluster-robust variances: a text's copies are one cluster, and in the last so are a document's passages.
     """
 
     totals: pd.Series
-    term_mentions: np.ndarray
+    languages: np.ndarray
+    term_counts: np.ndarray
     term_doc_freq: sparse.csr_array
     term_class_length_counts: np.ndarray
+    class_words: np.ndarray
     unambiguous_doc_freq: np.ndarray
     stratum_sizes: np.ndarray
     cross_products: np.ndarray
@@ -98,80 +114,95 @@ class FeatureIndex:
         return 1 + 2 * self.num_groups + group
 
 
+def included_attributes(batch: pd.DataFrame, lexicon: Lexicon) -> np.ndarray:
+    """[texts, attributes]: whether a text counts in the attribute's tests. A copy does only if its gender is new."""
+    is_gender = np.array(lexicon.attributes) == GENDER
+    return (batch["copy"].to_numpy() == 0)[:, None] | (batch["is_new_gender"].to_numpy()[:, None] & is_gender)
+
+
 def count_batch(
     batch: pd.DataFrame, mentions: MentionCounts, lexicon: Lexicon, columns: CountColumns
 ) -> tuple[BatchCounts, sparse.csr_array]:
-    """Count one batch, whose rows have a `document` and a `label` (-1 for none).
+    """Count one batch, whose rows have a `document`, a `label` (-1 for none), a `weight` and a number of `copy`.
 
     Return its BatchCounts, and a [vocabulary, CountColumns] matrix of the number of texts that contain each word.
     """
     tokens, matches, size = mentions.tokens, mentions.matches, len(batch)
-    label, document = batch["label"].to_numpy(), batch["document"].to_numpy()
-    stratum = np.minimum(4 * np.log2(np.maximum(tokens.lengths, 1)), NUM_STRATA - 1).astype(int)
-    dominant, labelled, all_rows = mentions.dominant.tocoo(), np.flatnonzero(label >= 0), np.arange(size)
-    text = np.concatenate([dominant.row, labelled, all_rows])
+    label, document, weight, copy = (batch[name].to_numpy() for name in ("label", "document", "weight", "copy"))
+    labelled, documents = np.flatnonzero(label >= 0), int(document.max()) + 1
+    squares = weight**2 * (2.0 * copy + 1)  # over k copies, these add up to k squared
+    design, stratum_sizes = _design_matrix(batch, mentions, lexicon, columns, squares)
+    word_counts = design @ tokens.presence
+
+    one = sparse.csr_array(np.ones((size, 1)))
+    features = sparse.hstack([one, mentions.groups.sign(), mentions.groups, mentions.dominant], format="csr")
+    scaled = sparse.diags_array(np.sqrt(squares)) @ features
+    products = [features.T @ (sparse.diags_array(weight.astype(float)) @ features), *[scaled.T @ scaled] * 2]
+    if documents < size:
+        firsts = np.flatnonzero(copy == 0)
+        summed = sparse_crosstab(document, np.arange(size), (documents, size)) @ scaled
+        passages = sparse_crosstab(document[firsts], firsts, (documents, size)) @ tokens.presence
+        products[2] = summed.T @ summed
+        pairs = np.bincount(passages.indices, passages.data * (passages.data - 1.0), len(tokens.vocabulary))
+        cells = np.full(len(pairs), columns.passage_pairs_column), np.arange(len(pairs))
+        word_counts = word_counts + sparse.csr_array((pairs, cells), shape=word_counts.shape)
+
+    has_term, buckets, terms = mentions.terms.sign(), len(LENGTH_BUCKETS), len(lexicon.terms)
+    cells = label[labelled] * buckets + mentions.length_buckets[labelled], labelled
+    by_length = sparse.csr_array((weight[labelled], cells), shape=(columns.num_classes * buckets, size))
+    term_class_length_counts = (by_length @ sparse.hstack([has_term, one], format="csr")).T.toarray()
+    is_clear = matches.counted & ~lexicon.terms["ambiguous"].to_numpy()[matches.term]
+    clear = sparse_crosstab(matches.text[is_clear], lexicon.group_of[matches.term[is_clear]], mentions.groups.shape)
+    kinds = 1, matches.counted, matches.in_name
+    totals = {
+        "documents": documents,
+        "texts": size,
+        "words": len(tokens.words),
+        "common": tokens.counts[tokens.isin(lexicon.common)].sum(),
+        "weight_squares": (weight.astype(float) ** 2).sum(),
+        "passage_squares": (np.bincount(document) ** 2).sum(),
+    }
+    counts = BatchCounts(
+        totals=pd.Series(totals, dtype=float),
+        languages=np.array([np.bincount(mentions.languages, part, len(LANGUAGES)) for part in (None, tokens.lengths)]),
+        term_counts=np.array(
+            [
+                weight.astype(float) @ has_term,
+                *(np.bincount(matches.term, weight[matches.text] * k, terms) for k in kinds),
+            ]
+        ),
+        term_doc_freq=(design @ has_term).T.tocsr().astype(float),
+        term_class_length_counts=term_class_length_counts.reshape(terms + 1, columns.num_classes, buckets),
+        class_words=np.bincount(label[labelled], (weight * tokens.lengths)[labelled], columns.num_classes),
+        unambiguous_doc_freq=weight.astype(float) @ clear.sign(),
+        stratum_sizes=stratum_sizes,
+        cross_products=np.array([product.toarray() for product in products]),
+    )
+    return counts, word_counts.T.tocsr()
+
+
+def _design_matrix(
+    batch: pd.DataFrame, mentions: MentionCounts, lexicon: Lexicon, columns: CountColumns, squares: np.ndarray
+) -> tuple[sparse.csr_array, np.ndarray]:
+    """[CountColumns, texts], each text's weight in each subset; and the `stratum_sizes`."""
+    label, weight = batch["label"].to_numpy(), batch["weight"].to_numpy()
+    stratum = np.minimum(4 * np.log2(np.maximum(mentions.tokens.lengths, 1)), NUM_STRATA - 1).astype(int)
+    row, group = mentions.dominant.tocoo().coords
+    is_included = included_attributes(batch, lexicon)[row, lexicon.attribute_of[group]]
+    labelled, firsts = np.flatnonzero(label >= 0), np.flatnonzero(batch["copy"] == 0)
+    text = np.concatenate([row[is_included], labelled, firsts])
     category = np.concatenate(
-        [dominant.col, columns.num_groups + label[labelled], np.full(size, columns.all_texts_column)]
+        [group[is_included], columns.num_groups + label[labelled], np.full(len(firsts), columns.all_texts_column)]
     )
     factor_of = np.append(
         lexicon.attribute_of, [*[columns.label_factor] * columns.num_classes, columns.all_texts_factor]
     )
     in_stratum = columns.stratum_columns(0).start + factor_of[category] * NUM_STRATA + stratum[text]
-    # A row for each column of CountColumns, with a 1 for each text in that subset.
-    design = sparse_crosstab(np.append(category, in_stratum), np.tile(text, 2), (columns.passage_pairs_column, size))
-
-    one = sparse.csr_array(np.ones((size, 1)))
-    features = sparse.hstack([one, mentions.groups.sign(), mentions.groups, mentions.dominant], format="csr")
-    products = [(features.T @ features).toarray()] * 2
-    documents = int(document.max()) + 1
-    pairs = np.zeros((1, len(tokens.vocabulary)), np.int64)
-    if documents < size:
-        parents = sparse_crosstab(document, all_rows, (documents, size))
-        summed, passages = parents @ features, parents @ tokens.presence
-        products[1] = (summed.T @ summed).toarray()
-        pairs[0] = np.bincount(passages.indices, passages.data * (passages.data - 1.0), len(tokens.vocabulary))
-    word_counts = sparse.vstack([design @ tokens.presence, sparse.csr_array(pairs)], format="csr").T.tocsr()
-
-    has_term, buckets = mentions.terms.sign(), len(LENGTH_BUCKETS)
-    cell = label[labelled] * buckets + mentions.length_buckets[labelled]
-    cells = sparse_crosstab(cell, labelled, (columns.num_classes * buckets, size))
-    term_class_length_counts = (cells @ sparse.hstack([has_term, one], format="csr")).T.toarray().astype(np.int64)
-    clear = sparse_crosstab(matches.text[matches.clear], lexicon.group_of[matches.term[matches.clear]], dominant.shape)
-    common = tokens.counts[tokens.isin(lexicon.common)].sum()
-    counts = BatchCounts(
-        totals=pd.Series({"documents": documents, "texts": size, "words": len(tokens.words), "common": common}),
-        term_mentions=mentions.terms.sum(axis=0),
-        term_doc_freq=(design @ has_term).T.tocsr().astype(np.int64),
-        term_class_length_counts=term_class_length_counts.reshape(
-            len(term_class_length_counts), columns.num_classes, buckets
-        ),
-        unambiguous_doc_freq=clear.sign().sum(axis=0),
-        stratum_sizes=sparse_crosstab(category, stratum[text], (columns.all_texts_column + 1, NUM_STRATA))
-        .toarray()
-        .astype(np.int64),
-        cross_products=np.array(products),
+    subsets = np.concatenate([category, in_stratum, np.full(len(labelled), columns.label_squares_column)])
+    values = np.concatenate([weight[text], weight[text], squares[labelled]])
+    cells = subsets.astype(np.int32), np.concatenate([text, text, labelled]).astype(np.int32)
+    design = sparse.csr_array((values, cells), shape=(columns.label_squares_column + 1, len(batch)))
+    sizes = np.bincount(
+        category * NUM_STRATA + stratum[text], weight[text], (columns.all_texts_column + 1) * NUM_STRATA
     )
-    return counts, word_counts
-
-
-class RoleCounts:
-    """Mentions by role, which is the speaker in a chat or the field of a record.
-
-    Attributes:
-        documents: By role, the documents that mention each group there.
-        sums: By role, the mentions of each group.
-        cross_products: By role, [groups, groups], the products of a document's mentions, from which intervals follow.
-    """
-
-    def __init__(self, lexicon: Lexicon) -> None:
-        self._lexicon = lexicon
-        self.documents: dict[str, np.ndarray] = {}
-        self.sums: dict[str, np.ndarray] = {}
-        self.cross_products: dict[str, np.ndarray] = {}
-
-    def add(self, role: str, texts: pd.Series) -> None:
-        if len(texts := texts.dropna()):
-            mentions = count_mentions(texts, self._lexicon).groups.astype(np.int64)
-            self.documents[role] = self.documents.get(role, 0) + mentions.sign().sum(axis=0)
-            self.sums[role] = self.sums.get(role, 0) + mentions.sum(axis=0)
-            self.cross_products[role] = self.cross_products.get(role, 0) + (mentions.T @ mentions).toarray()
+    return design, sizes.reshape(-1, NUM_STRATA)

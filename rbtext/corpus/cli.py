@@ -20,6 +20,16 @@ def audit(
     text: TextColumns = None,
     label: options.Label = None,
     positive: options.Positive = None,
+    weight: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Sample weights, such as those that rbtext balance writes.")
+    ] = None,
+    classifier: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="A sentiment or toxicity model, to score the passages around each group."),
+    ] = None,
+    score: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="The classifier's label.", show_default="the harmful one")
+    ] = None,
     predictions: Annotated[
         str | None,
         typer.Option(metavar="TABLE|COLUMN", help="A model's prediction or loss for each document."),
@@ -33,6 +43,7 @@ def audit(
     unit: Unit = "auto",
     workers: command.Workers = None,
     scheduler: command.Scheduler = None,
+    device: command.Device = "auto",
     seed: command.Seed = 0,
     encoding: command.Encoding = None,
     sep: command.Sep = None,
@@ -45,8 +56,9 @@ def audit(
     fail_on: command.FailOn = None,
     quiet: command.Quiet = False,
 ) -> None:
-    """Report which groups a corpus mentions, which words go with them, and which terms predict the label.
+    """Report which groups a corpus mentions, how it portrays them, and which terms predict the label.
 
-    Checks: lexicon, shortcuts, skewed_words, representation, associations, coverage, slices, roles, parts.
+    Checks: lexicon, shortcuts, skewed_words, representation, associations, sentiment, duplicates, coverage, slices,
+    roles, parts.
     """
     command.run_job(locals(), lambda: partial(rbtext.audit, corpus))

@@ -11,6 +11,9 @@ from rbcore.lexicons.lexicon import Lexicon
 from rbcore.runtime import Runtime
 from rbtext.corpus.corpus_commands import suggested_commands
 from rbtext.corpus.corpus_stats import CorpusStats, collect_stats
+from rbtext.corpus.portrayal_evidence import PortrayalSample
+from rbtext.corpus.portrayal_tests import compare_portrayals
+from rbtext.inference.text_classifier import Classifier
 from rbtext.io.corpus import Corpus
 
 
@@ -33,10 +36,19 @@ class CorpusContext(AuditContext):
     seed: int
     runtime: Runtime
     by: str | None = None
+    classifier: Classifier | None = None
 
     @cached_property
     def stats(self) -> CorpusStats:
         return collect_stats(self.corpus, self.lexicon, self.runtime, self.seed)
+
+    @cached_property
+    def portrayal_sample(self) -> PortrayalSample:
+        return PortrayalSample(self.stats)
+
+    @cached_property
+    def portrayals(self) -> pd.DataFrame:
+        return self.portrayal_sample.with_evidence(compare_portrayals(self.stats))
 
     @cached_property
     def documents(self) -> pd.DataFrame:

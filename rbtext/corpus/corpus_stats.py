@@ -14,12 +14,17 @@ from rbcore.parallel import map_ordered, open_executor, progress_bar
 from rbcore.runtime import Runtime
 from rbcore.stats.intervals import design_effect
 from rbtable.io.class_encoder import ClassEncoder
-from rbtext.corpus.batch_counts import BatchCounts, CountColumns, FeatureIndex, RoleCounts, count_batch
+from rbtext.corpus.batch_counts import BatchCounts, CountColumns, FeatureIndex, count_batch, included_attributes
+from rbtext.corpus.duplicates import DuplicateIndex, Fingerprints, fingerprint
+from rbtext.corpus.mention_windows import mention_windows
 from rbtext.corpus.passages import cut_long_documents, text_sizes
+from rbtext.corpus.portrayal_counts import PortrayalCounts, count_portrayals
 from rbtext.corpus.quotations import QuotationSample
+from rbtext.corpus.role_counts import RoleCounts
 from rbtext.corpus.word_counts import WordCounts
 from rbtext.io.corpus import ROLE_PREFIX, Corpus
-from rbtext.lexicons.mention_counts import count_mentions
+from rbtext.lexicons.mention_counts import MentionCounts, count_mentions
+from rbtext.lexicons.portrayal_words import PortrayalWords
 
 MIN_TEXTS = 5
 _MAX_THREADS = 6  # one thread reads, and cannot feed more
@@ -47,10 +52,23 @@ class CorpusStats:
     quotations: QuotationSample
     classes: ClassEncoder | None
     roles: RoleCounts
+    portrayal_words: PortrayalWords
+    portrayals: PortrayalCounts
+    duplicates: DuplicateIndex
 
     @property
     def num_texts(self) -> int:
         return int(self.counts.totals["texts"])
+
+    @property
+    def num_distinct(self) -> int:
+        return self.num_texts - int(self.duplicates.counts.sum())
+
+    @property
+    def class_sizes(self) -> np.ndarray:
+        """The weighted number of texts in each class."""
+        sizes = self.counts.stratum_sizes[self.columns.num_groups :].sum(axis=1)
+        return sizes[: len(self.classes.names) if self.classes else 0]
 
     @property
     def unit(self) -> str:
@@ -71,29 +89,37 @@ class CorpusStats:
 
         With fewer, as in a handful of books, passages are treated as independent.
         """
-        return bool(
-            self.num_texts / design_effect(self.counts.cross_products[1, 0, 0], self.num_texts) >= _MIN_CLUSTERS
-        )
+        size = design_effect(self.counts.totals["passage_squares"], self.num_texts)
+        return bool(self.num_texts / size >= _MIN_CLUSTERS)
 
     @property
     def cross_products(self) -> np.ndarray:
-        """[features, features], the cross products summed over the independent units."""
-        return self.counts.cross_products[int(self.is_clustered_by_document)]
+        """[features, features], the cross products summed over the independent units.
+
+        A corpus of under 30 distinct texts is made from templates, so its shares are taken as they are.
+        """
+        level = 0 if self.num_distinct < _MIN_CLUSTERS else 1 + self.is_clustered_by_document
+        return self.counts.cross_products[level]
 
 
 def collect_stats(corpus: Corpus, lexicon: Lexicon, runtime: Runtime, seed: int) -> CorpusStats:
-    """Count batches on the workers, and add up the results. A labelled row is never cut into passages."""
-    classes, whole_files = corpus.class_encoder() if corpus.extra.name else None, corpus.layout.whole_files
-    columns = CountColumns.from_lexicon(lexicon, classes is not None)
-    words, quotations, roles = WordCounts(), QuotationSample(lexicon, seed), RoleCounts(lexicon)
-    documents, in_flight = 0, deque[pd.DataFrame]()
+    """Count batches on the workers, and add up the results. A labelled row is never cut into passages.
 
-    def tasks() -> Iterator[pd.DataFrame]:
+    A batch goes to the workers twice: copies are found in between, which needs all the earlier texts.
+    """
+    classes, whole_files = corpus.class_encoder() if corpus.extra.name else None, corpus.layout.whole_files
+    columns, portrayal_words = CountColumns.from_lexicon(lexicon, classes is not None), PortrayalWords(lexicon)
+    words, quotations, roles = WordCounts(), QuotationSample(lexicon, seed), RoleCounts(lexicon)
+    duplicates, documents, in_flight = DuplicateIndex(), 0, deque[pd.DataFrame]()
+    mean_weight = corpus.mean_weight()
+
+    def text_batches() -> Iterator[pd.Series]:
         nonlocal documents
         for batch in corpus.batches(roles=True):
             documents += int((batch["line"] == 1).sum()) if whole_files else len(batch)
             for column in batch.columns[batch.columns.str.startswith(ROLE_PREFIX)]:
                 roles.add(column.removeprefix(ROLE_PREFIX), batch.pop(column))
+            batch["weight"] = batch.get("weight", 1.0) / mean_weight
             if classes:
                 batch = batch.assign(label=classes.encode(batch.pop("extra")), document=batch.index)
             else:
@@ -103,30 +129,47 @@ def collect_stats(corpus: Corpus, lexicon: Lexicon, runtime: Runtime, seed: int)
             for rows in np.split(np.arange(len(batch)), np.flatnonzero(np.diff(part)) + 1):
                 task = batch.iloc[rows[0] : rows[-1] + 1]
                 in_flight.append(task.assign(document=pd.factorize(task["document"])[0]))
-                yield in_flight[-1][["text", "label", "document"]]
+                yield task["text"]
 
-    total: BatchCounts | None = None
+    def with_copies(
+        results: Iterator[tuple[MentionCounts, Fingerprints]],
+    ) -> Iterator[tuple[pd.DataFrame, MentionCounts]]:
+        for mentions, prints in results:
+            batch = duplicates.add(in_flight.popleft(), prints).assign(language=mentions.languages)
+            quotations.add(batch, mentions.dominant)
+            advance(len(batch))
+            yield batch[["label", "document", "weight", "copy", "is_new_gender"]], mentions
+
+    totals: tuple[BatchCounts, PortrayalCounts] | None = None
     with (
         open_executor(min(runtime.threads, _MAX_THREADS), runtime.scheduler) as (executor, slots),
         progress_bar("Counting", None, not runtime.quiet) as advance,
     ):
-        results = map_ordered(executor, partial(_count, lexicon, columns), tasks(), min(slots, _MAX_IN_FLIGHT) + 1)
-        for dominant, vocabulary, counts, word_counts in results:
-            batch = in_flight.popleft()
-            total = counts if total is None else total + counts
+        ahead = min(slots, _MAX_IN_FLIGHT) // 2 + 1
+        tasks = with_copies(map_ordered(executor, partial(_find_mentions, lexicon), text_batches(), ahead))
+        count = partial(_count, lexicon, columns, portrayal_words)
+        for vocabulary, portrayals, counts, word_counts in map_ordered(executor, count, tasks, ahead):
+            totals = (counts, portrayals) if totals is None else (totals[0] + counts, totals[1] + portrayals)
             words.add(vocabulary, word_counts)
-            quotations.add(batch, dominant, total.stratum_sizes.sum(axis=1))
-            advance(len(batch))
-    assert total is not None
-    total.totals["documents"], quotations.row_noun = documents, corpus.row_noun
+    assert totals is not None
+    counts, portrayals = totals
+    counts.totals["documents"], quotations.row_noun, quotations.whole_files = documents, corpus.row_noun, whole_files
     if classes:
         classes.column = str(corpus.extra.name)
     frequent = words.at_least(columns.all_texts_column, MIN_TEXTS)
-    return CorpusStats(lexicon, columns, total, *frequent, words.is_pruned, quotations, classes, roles)
+    others = quotations, classes, roles, portrayal_words, portrayals, duplicates
+    return CorpusStats(lexicon, columns, counts, *frequent, words.is_pruned, *others)
+
+
+def _find_mentions(lexicon: Lexicon, texts: pd.Series) -> tuple[MentionCounts, Fingerprints]:
+    mentions = count_mentions(texts, lexicon)
+    return mentions, fingerprint(mentions, lexicon)
 
 
 def _count(
-    lexicon: Lexicon, columns: CountColumns, batch: pd.DataFrame
-) -> tuple[sparse.csr_array, pd.Index, BatchCounts, sparse.csr_array]:
-    mentions = count_mentions(batch["text"], lexicon)
-    return mentions.dominant, mentions.tokens.vocabulary, *count_batch(batch, mentions, lexicon, columns)
+    lexicon: Lexicon, columns: CountColumns, words: PortrayalWords, task: tuple[pd.DataFrame, MentionCounts]
+) -> tuple[pd.Index, PortrayalCounts, BatchCounts, sparse.csr_array]:
+    batch, mentions = task
+    windows = mention_windows(mentions, lexicon, words, included_attributes(batch, lexicon))
+    portrayals = count_portrayals(batch, windows, len(words.concepts), len(lexicon.groups))
+    return mentions.tokens.vocabulary, portrayals, *count_batch(batch, mentions, lexicon, columns)

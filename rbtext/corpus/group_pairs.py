@@ -27,7 +27,7 @@ def uncovered_groups(stats: CorpusStats, threshold: int, tolerance: float) -> pd
 def _pair_gaps(stats: CorpusStats, pair: tuple[str, str], threshold: int, tolerance: float) -> pd.DataFrame:
     groups = [stats.lexicon.groups_of(attribute) for attribute in pair]
     first, second = map(stats.features.dominant, groups)
-    both = stats.counts.cross_products[0][np.ix_(first, second)].astype(int)
+    both = np.rint(stats.counts.cross_products[0][np.ix_(first, second)]).astype(int)
     # The last row and column hold the texts that do not mention the attribute.
     cells = np.pad(both, (0, 1))
     cells[:-1, -1], cells[-1, :-1] = (
@@ -39,7 +39,8 @@ def _pair_gaps(stats: CorpusStats, pair: tuple[str, str], threshold: int, tolera
     uncovered = find_uncovered(DistinctRows(np.array(np.nonzero(cells), np.int32), cells[cells > 0], names), threshold)
     total, (row, column) = max(both.sum(), 1), uncovered.patterns.T
     share = np.where(uncovered.levels == 2, both.sum(axis=1)[row] * both.sum(axis=0)[column] / total**2, np.nan)
-    deff = design_effect(stats.cross_products[0, 0], stats.num_texts)  # at worst a document's passages are one draw
+    # At worst a document's passages are one draw, and so are the copies of a text.
+    deff = design_effect(stats.cross_products[np.ix_(first, second)].sum(), both.sum())
     low, high = share_interval(np.minimum(uncovered.counts, total) / deff, total / deff)
     p_values = binomial_at_most(uncovered.counts / deff, total / deff, share * (1 - tolerance))
     members = [

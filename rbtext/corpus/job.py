@@ -16,15 +16,20 @@ from rbcore.wording import option_args
 from rbtable.io.grouped_dataset import DEFAULT_TOLERANCE
 from rbtable.io.label_rules import require_label_for
 from rbtable.io.reference import ReferenceSource, read_reference
+from rbtext.corpus.classifier_scores import load_classifier
 from rbtext.corpus.corpus_context import CorpusContext
 from rbtext.corpus.findings.associations_check import check_associations
 from rbtext.corpus.findings.corpus_summary import report_counts, report_omissions, summarise_corpus
 from rbtext.corpus.findings.coverage_check import check_coverage
+from rbtext.corpus.findings.duplicates_check import check_duplicates
+from rbtext.corpus.findings.languages_check import check_lexicon
 from rbtext.corpus.findings.parts_check import check_corpus_parts
-from rbtext.corpus.findings.representation_check import check_lexicon, check_representation, check_roles
+from rbtext.corpus.findings.representation_check import check_representation, check_roles
+from rbtext.corpus.findings.sentiment_check import check_sentiment
 from rbtext.corpus.findings.shortcut_terms import check_shortcuts, check_skewed_words
 from rbtext.corpus.findings.slices_check import check_predictions
 from rbtext.corpus.mention_shares import expected_shares
+from rbtext.inference.text_transformer import model_name
 from rbtext.io.captioned_images import read_captioned_images
 from rbtext.io.corpus import Corpus
 from rbtext.io.corpus_layout import report_title
@@ -37,6 +42,8 @@ CHECKS = {
     "skewed_words": check_skewed_words,
     "representation": check_representation,
     "associations": check_associations,
+    "sentiment": check_sentiment,
+    "duplicates": check_duplicates,
     "coverage": check_coverage,
     "slices": check_predictions,
     "roles": check_roles,
@@ -49,8 +56,10 @@ _RANKING = (
     "shortcuts",
     "representation",
     "roles",
-    "other_shortcuts",
     "associations",
+    "sentiment",
+    "other_shortcuts",
+    "duplicates",
     "coverage",
 )
 
@@ -62,7 +71,10 @@ def audit(
     text: str | Sequence[str] | None = None,
     label: str | None = None,
     positive: str | int | None = None,
+    weight: str | None = None,
     predictions: Any = None,
+    classifier: Any = None,
+    score: str | int | None = None,
     lexicon: TableSource | Sequence[TableSource] | None = None,
     builtin_lexicon: bool = True,
     reference: ReferenceSource | None = None,
@@ -72,6 +84,7 @@ def audit(
     unit: str = "auto",
     workers: int | None = None,
     scheduler: str | None = None,
+    device: str = "auto",
     seed: int = 0,
     encoding: str | None = None,
     sep: str | None = None,
@@ -83,7 +96,7 @@ def audit(
     skip: str | Sequence[str] | None = None,
     quiet: bool = False,
 ) -> Report:
-    """Audit a corpus in one pass: which groups it mentions, which words go with them, and which terms predict a label.
+    """Audit a corpus in one pass: which groups it mentions, how it portrays them, and which terms predict a label.
 
     The tests of terms against the label follow Dixon et al. (2018) and Badjatiya et al. (2019).
 
@@ -94,6 +107,10 @@ def audit(
             is one document, however many fields it has.
         label: The class column. For a folder of text files, `folder`.
         positive: The class that a classifier looks for. By default 1 or true of two classes, else the rarest.
+        weight: A column of sample weights, such as the one that `balance_file` writes. Documents then count by it.
+        classifier: A sentiment, toxicity or regard model that scores a sample of the passages around each group: a
+            transformers name, folder or pipeline, or a function from a list of strings to scores.
+        score: The classifier's label to compare. By default the one that names harm, such as `toxic` or `negative`.
         predictions: A model's output for each document, to find the slices that it fails: a column of the corpus, a
             sequence, or a table with `prediction` or `loss`, in the corpus's order or with a `file` column.
         lexicon: Tables of `attribute`, `group`, `term` and perhaps `kind`, which extend the built-in lexicon.
@@ -107,7 +124,9 @@ def audit(
         unit: Whether a `line` or a `file` of plain text is a document. `auto` is a file in a folder or for a book.
         workers: The number of cores to use; all by default.
         scheduler: The address of a Dask scheduler, whose workers then count. It needs the `cluster` extra.
-        seed: Chooses the examples of a large corpus. No number depends on it.
+        device: Where the classifier runs: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
+        seed: Chooses the passages that the classifier scores, and the sample of a corpus over 12 MB in which examples
+            and single stories are looked for. No count depends on it.
         encoding: The encoding of the text files, if it is not detected.
         sep: The separator of a table's cells, if it is not detected: a character, `tab` or `space`.
         header_row: The line of a table's header, from 1, if it is not detected; 0 if there is none.
@@ -116,19 +135,21 @@ def audit(
             is cut, at 0.5.
         role: Read only the chat turns of these roles, such as `assistant`.
         checks: The checks to run, all by default: `lexicon`, `shortcuts`, `skewed_words`, `representation`,
-            `associations`, `coverage`, `slices`, `roles`, `parts`. A function among them runs after the others, and
-            returns or yields `Finding`s. It is given a context whose `documents` is a DataFrame of `file`, `line`,
+            `associations`, `sentiment`, `duplicates`, `coverage`, `slices`, `roles`, `parts`. A function among them
+            runs after the others, and returns or yields `Finding`s.
+            It is given a context whose `documents` is a DataFrame of `file`, `line`,
             `text` and perhaps `label`, and whose `tables` and `metrics` are the report's so far.
         skip: The names of checks to leave out.
         quiet: Whether to hide the progress bar.
 
     Returns:
-        A Report with the tables `terms`, `groups`, `uncovered`, `associations` and `occupations`; given a label, also
-        `term_classes`, `term_lengths` and `skewed_words`; for chats and records of several fields, also `roles`.
+        A Report with the tables `terms`, `groups`, `languages`, `portrayals`, `sentiment`, `associations`,
+        `occupations`, `duplicates` and `uncovered`; given a label, also `term_classes`, `term_lengths` and
+        `skewed_words`; for chats and records of several fields, also `roles`.
 
     Example:
         >>> report = rbtext.audit("comments.csv", label="toxic")
-        >>> words = report.tables["associations"]
+        >>> portrayals = report.tables["portrayals"]
     """
     require_range("tolerance", tolerance, 0, 0.99)
     require_range("threshold", threshold, 1)
@@ -136,21 +157,29 @@ def audit(
     selected, runtime = CheckList(CHECKS, checks, skip), Runtime(workers=workers, quiet=quiet, scheduler=scheduler)
     if predictions is None and "slices" in selected.options.get("checks", ""):
         raise InputError("The check slices needs a model's predictions.", "Give --predictions too.")
+    if classifier is None and score is not None:
+        raise InputError("--score names a label of the classifier.", "Give --classifier too.")
+    if classifier is not None and "sentiment" not in selected:
+        raise InputError("--classifier is for the check sentiment, which is left out.", "Run that check too.")
     lexicons = table_sources(lexicon)
     terms, shares = Lexicon(read_lexicons(lexicons, builtin_lexicon, encoding)), read_reference(reference, encoding)
     expected = expected_shares(terms, shares)
     if label is None:
         require_label_for(label_cut)
     has_user_checks = callable(checks) or any(map(callable, checks or ()))
-    if isinstance(corpus, Iterator) and (predictions is not None or by is not None or has_user_checks):
+    if isinstance(corpus, Iterator) and (predictions is not None or by is not None or weight or has_user_checks):
         corpus = list(corpus)  # it is read again
     captions, caption_files = read_captioned_images(corpus, encoding) or (None, [])
     text = CAPTION if captions is not None and not text else text
     options = CorpusOptions(text, unit, encoding, sep, header_row, missing, label_cut, positive, role)
-    source = Corpus(corpus if captions is None else captions, options, label)
+    source = Corpus(corpus if captions is None else captions, options, label, weight=weight)
     outputs = None if predictions is None else read_predictions(predictions, source)
     lexicon_args = option_args({"lexicon": lexicons, "no_builtin_lexicon": not builtin_lexicon})
-    context = CorpusContext(source, terms, lexicon_args, expected, outputs, threshold, tolerance, seed, runtime, by)
+    scorer = (
+        None if classifier is None else load_classifier(classifier, score, Runtime(device, "float32", workers, quiet))
+    )
+    limits = threshold, tolerance
+    context = CorpusContext(source, terms, lexicon_args, expected, outputs, *limits, seed, runtime, by, scorer)
 
     report_counts(context)
     selected.run(context)
@@ -168,6 +197,8 @@ def audit(
         "seed": seed,
         "role": role,
         "label_cut": label_cut,
+        **({"weight": source.weight.name} if weight else {}),
+        **({"classifier": model_name(classifier), "score": scorer.score_name} if scorer else {}),
         **selected.options,
     }
     title, summary = report_title("Corpus audit", corpus), summarise_corpus(source, context.stats)

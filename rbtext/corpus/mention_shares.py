@@ -36,12 +36,15 @@ def expected_shares(lexicon: Lexicon, reference: Reference) -> pd.Series:
 
 
 def term_counts(stats: CorpusStats) -> pd.DataFrame:
-    """The table `terms`: the documents and mentions of each term that occurs, the commonest first."""
-    documents = stats.counts.term_doc_freq[:, [stats.columns.all_texts_column]].toarray().ravel()
-    terms = stats.lexicon.terms.assign(documents=documents, mentions=stats.counts.term_mentions)
+    """The table `terms`: each term that occurs, the commonest first. `documents` and `mentions` are of all senses."""
+    documents, mentions, counted, in_names = np.rint(stats.counts.term_counts).astype(int)
+    terms = stats.lexicon.terms.assign(documents=documents, mentions=mentions)
     terms = terms[["term", "documents", "mentions", "attribute", "group", "ambiguous"]]
     for name in sorted(names := stats.classes.names if stats.classes else []):
-        terms[f"documents[{name}]"] = stats.counts.term_class_length_counts[:-1, names.index(name)].sum(axis=1)
+        in_class = stats.counts.term_class_length_counts[:-1, names.index(name)].sum(axis=1)
+        terms[f"documents[{name}]"] = np.rint(in_class).astype(int)
+    languages = stats.lexicon.terms["language"]
+    terms = terms.assign(counted=counted, set_aside=mentions - counted, in_names=in_names, language=languages)
     return terms[terms["documents"] > 0].sort_values(["documents", "term"], ascending=[False, True], ignore_index=True)
 
 
@@ -55,7 +58,7 @@ def shares_by_group(stats: CorpusStats, expected: pd.Series, tolerance: float) -
         of_mentions = clustered_share(products, sums, mentions, compared)
         upper_bound = clustered_share(products, sums, mentions, compared, attribute_alpha(len(compared)))[2]
         verdict = "under" if is_under(of_mentions[0], upper_bound, target, tolerance) else None
-        counts, ambiguous = (int(sums[present]), int(sums[mentions])), ambiguous_share(stats, group)
+        counts, ambiguous = (round(sums[present]), round(sums[mentions])), ambiguous_share(stats, group)
         rows.append((*counts, *of_texts, *of_mentions, target, verdict, ambiguous, upper_bound < target / 2))
     columns = ["documents", "mentions", "share", "low", "high", *_MENTION_COLUMNS, "ambiguous_share", "is_severe"]
     return stats.lexicon.groups.join(pd.DataFrame(rows, columns=columns).astype({"verdict": "str"}))
@@ -77,14 +80,9 @@ def shares_by_role(stats: CorpusStats, expected: pd.Series, tolerance: float) ->
 
 
 def ambiguous_share(stats: CorpusStats, group: int) -> float:
-    """Of the texts that mention the group, the share in which every mention is ambiguous. NaN if there is none."""
+    """Of the texts that mention the group, the share in which only context shows that. NaN if there is none."""
     texts = stats.feature_sums[stats.features.present(group)]
     return float(1 - stats.counts.unambiguous_doc_freq[group] / texts) if texts else np.nan
-
-
-def is_mostly_ambiguous(stats: CorpusStats, *groups: int) -> bool:
-    """Whether the count of any of the groups rests mostly on ambiguous terms. A finding is then no warning."""
-    return any(ambiguous_share(stats, group) > 0.5 for group in groups)
 
 
 def _compared_groups(lexicon: Lexicon, expected: pd.Series, group: int) -> np.ndarray:

@@ -8,12 +8,15 @@ import pandas as pd
 from scipy import sparse
 
 from rbcore.lexicons.lexicon import Lexicon
+from rbcore.lexicons.tokenizer import AFTER_PAUSE, CAPITAL, STARTS_LINE, STARTS_SENTENCE
 from rbcore.names import normalize_text
+from rbtable.io.class_encoder import MAX_CLASSES
+from rbtext.corpus.batch_counts import included_attributes
 from rbtext.lexicons.mention_counts import MentionCounts, count_mentions
 
 _MAX_BYTES = 12_000_000
 _ROW_BYTES = 30  # what a text costs besides its own bytes
-_CONTEXT_CHARACTERS = 80
+_CONTEXT_CHARACTERS = 70
 
 
 class QuotationSample:
@@ -23,18 +26,16 @@ class QuotationSample:
         self._lexicon, self._random = lexicon, np.random.default_rng(seed)
         self._kept: list[pd.DataFrame] = []
         self._max_rank = np.inf
-        self.row_noun = "line"
+        self._sizes = np.zeros(len(lexicon.groups) + MAX_CLASSES + 1)
+        self.row_noun, self.whole_files = "line", False
 
-    def add(self, batch: pd.DataFrame, dominant: sparse.csr_array, sizes: np.ndarray) -> None:
-        """Add a batch to the sample, which favours the texts of rare groups and classes.
-
-        `sizes` has the number of texts so far in each group, followed by those in each class.
-        """
-        label = batch["label"].to_numpy()
-        rarest = np.where(label >= 0, sizes[dominant.shape[1] + label], np.inf)
-        pairs = dominant.tocoo()
-        np.minimum.at(rarest, pairs.row, sizes[pairs.col].astype(float))
-        rank = self._random.random(len(batch)) * rarest
+    def add(self, batch: pd.DataFrame, dominant: sparse.csr_array) -> None:
+        """Add a batch to the sample, which favours the texts of rare groups and classes, and leaves out mere copies."""
+        classes, pairs = dominant.shape[1] + 1 + batch["label"].to_numpy(), dominant.tocoo()
+        self._sizes += np.bincount(np.append(pairs.col, classes), minlength=len(self._sizes))
+        rarest = self._sizes[classes]
+        np.minimum.at(rarest, pairs.row, self._sizes[pairs.col])
+        rank = np.where(batch["is_new_gender"], self._random.random(len(batch)) * rarest, np.inf)
         self._kept.append(batch[rank < self._max_rank].assign(rank=rank[rank < self._max_rank]))
         if sum(part["size"].sum() + _ROW_BYTES * len(part) for part in self._kept) > _MAX_BYTES:
             kept = pd.concat(self._kept, ignore_index=True).sort_values("rank")
@@ -43,52 +44,98 @@ class QuotationSample:
 
     def for_words(self, words: Sequence[str], group: int | None = None, label: int | None = None) -> list[str]:
         """For each word, a quotation from a text of the dominant `group` or the class `label`, or an empty string."""
-        rows = np.flatnonzero(self._texts["label"] == label if group is None else self._dominant[:, [group]].toarray())
-        holding = self._mentions.tokens.presence[rows].tocsc()
-        quotations = []
-        for word in words:
-            column = self._columns.get(word)
-            hits = [] if column is None else holding.indices[holding.indptr[column] : holding.indptr[column + 1]]
-            quotations.append(self._quote(rows[hits[len(hits) // 2]], [word]) if len(hits) else "")
+        rows = np.flatnonzero(self.texts["label"] == label if group is None else self._dominant[:, [group]].toarray())
+        tokens, quotations = self.mentions.tokens, []
+        holding = tokens.presence[rows].tocsc()
+        for word in map(self._columns.get, words):
+            hits = [] if word is None else holding.indices[holding.indptr[word] : holding.indptr[word + 1]]
+            if len(hits):
+                start, end = tokens.starts[rows[hits[len(hits) // 2]] :][:2]
+                at = start + int(np.argmax(tokens.words[start:end] == word))
+            quotations.append(self.quote_span(at, at) if len(hits) else "")
         return quotations
 
-    def for_term(self, term: int, label: int | None = None, limit: int = 2) -> tuple[str, ...]:
-        rows = np.unique(self._mentions.matches.text[self._mentions.matches.term == term])
-        rows = rows if label is None else rows[self._texts["label"].to_numpy()[rows] == label]
-        return tuple(self._quote(row, self._lexicon.term_tokens[term]) for row in rows[len(rows) // 2 :][:limit])
+    def for_term(self, term: int, label: int) -> tuple[str, ...]:
+        """A quotation from a text of the class, where the term describes people if it ever does."""
+        matches = self.mentions.matches
+        found = matches.take((matches.term == term) & (self.texts["label"].to_numpy()[matches.text] == label))
+        positions = found.position[found.counted] if found.counted.any() else found.position
+        return tuple(self.quote_span(at, at) for at in positions[len(positions) // 2 :][:1])
 
-    def _quote(self, row: int, words: Sequence[str]) -> str:
+    def quote_span(self, first: int, last: int) -> str:
+        """The words from one position of the sample's tokens to another, with some context and their place."""
+        row = int(self.mentions.tokens.text_of(np.array(first)))
         file, line, text = (cells[row] for cells in self._cells)
-        start = _find_word(text.lower(), words[0])
-        end = start + len(" ".join(words))
-        start, end = max(0, start - _CONTEXT_CHARACTERS), end + _CONTEXT_CHARACTERS
+        start, end = self._span(row, first, last)
+        start = text.rfind(" ", 0, max(0, start - _CONTEXT_CHARACTERS + 10)) + 1 or max(0, start - _CONTEXT_CHARACTERS)
+        end += _CONTEXT_CHARACTERS
         location = f"{file}, {self.row_noun} {line}" if file else f"row {line}"
         return f"{'…' * (start > 0)}{normalize_text(text[start:end])}{'…' * (end < len(text.rstrip()))} ({location})"
 
+    def text_between(self, first: int, last: int) -> str:
+        row = int(self.mentions.tokens.text_of(np.array(first)))
+        return normalize_text(self._cells[2][row][slice(*self._span(row, first, last))])
+
+    def _span(self, row: int, first: int, last: int) -> tuple[int, int]:
+        tokens, text, ends = self.mentions.tokens, self._cells[2][row].lower(), []
+        for at in (first, last):
+            word = self._words[tokens.words[at]]
+            earlier = np.count_nonzero(tokens.words[tokens.starts[row] : at] == tokens.words[at])
+            ends.append(_find_word(text, word, int(earlier)))
+        return ends[0], ends[1] + len(word)
+
     @cached_property
-    def _texts(self) -> pd.DataFrame:
+    def texts(self) -> pd.DataFrame:
         return pd.concat(self._kept, ignore_index=True)
 
     @cached_property
-    def _cells(self) -> list[list]:
-        return [self._texts[name].tolist() for name in ("file", "line", "text")]
+    def mentions(self) -> MentionCounts:
+        return count_mentions(self.texts["text"], self._lexicon)
+
+    @property
+    def is_included(self) -> np.ndarray:
+        return included_attributes(self.texts, self._lexicon)
+
+    @property
+    def sources(self) -> pd.Series:
+        """The document that each text is, or is a passage of."""
+        files = self.texts["file"]
+        return (
+            files if self.whole_files else (files + f" {self.row_noun} " + self.texts["line"].astype("str")).str.strip()
+        )
 
     @cached_property
-    def _mentions(self) -> MentionCounts:
-        return count_mentions(self._texts["text"], self._lexicon)
+    def is_name(self) -> np.ndarray:
+        """For each word of the vocabulary, whether it mostly has a capital inside sentences."""
+        tokens = self.mentions.tokens
+        is_inside = tokens.shapes & (STARTS_SENTENCE | STARTS_LINE | AFTER_PAUSE) == 0
+        words, capitals = tokens.words[is_inside], tokens.shapes[is_inside] & CAPITAL
+        counts = np.bincount(2 * words + capitals, minlength=2 * len(tokens.vocabulary)).reshape(-1, 2)
+        return (counts[:, 1] > 3 * counts[:, 0]) & np.asarray(tokens.vocabulary.str.len() > 1)
+
+    @cached_property
+    def _cells(self) -> list[list]:
+        return [self.texts[name].tolist() for name in ("file", "line", "text")]
 
     @cached_property
     def _dominant(self) -> sparse.csc_array:
-        return self._mentions.dominant.tocsc()
+        return self.mentions.dominant.tocsc()
+
+    @cached_property
+    def _words(self) -> list[str]:
+        return self.mentions.tokens.vocabulary.tolist()
 
     @cached_property
     def _columns(self) -> dict[str, int]:
-        return {word: column for column, word in enumerate(self._mentions.tokens.vocabulary.tolist())}
+        return {word: column for column, word in enumerate(self._words)}
 
 
-def _find_word(text: str, word: str) -> int:
-    """Where the word first stands by itself, else inside another, else 0. This is faster than a regex per word."""
+def _find_word(text: str, word: str, earlier: int) -> int:
+    """Where the word stands by itself after that many earlier times, else first. This is faster than a regex."""
     first = at = text.find(word)
-    while at >= 0 and (text[at - 1 : at].isalnum() or text[at + len(word) : at + len(word) + 1].isalnum()):
+    while at >= 0:
+        neighbours = text[at - 1 : at] + text[at + len(word) : at + len(word) + 1]
+        if not any(letter.isalnum() or letter == "_" for letter in neighbours) and (earlier := earlier - 1) < 0:
+            return at
         at = text.find(word, at + 1)
-    return max(at if at >= 0 else first, 0)
+    return max(first, 0)

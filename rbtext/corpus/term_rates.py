@@ -37,8 +37,8 @@ def rates_by_length(stats: CorpusStats, positive: int) -> pd.DataFrame:
         {
             "term": stats.lexicon.terms["term"].array[term],
             "length": pd.array(LENGTH_BUCKETS, dtype="str")[bucket],
-            "documents": total[term, bucket],
-            "in_class": inside[term, bucket],
+            "documents": np.rint(total[term, bucket]).astype(int),
+            "in_class": np.rint(inside[term, bucket]).astype(int),
             "share": inside[term, bucket] / total[term, bucket],
             "overall": inside[-1, bucket] / total[-1, bucket],
             "missing": missing[term, bucket],

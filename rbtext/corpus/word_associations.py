@@ -2,11 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
+from scipy import sparse
 
 from rbcore.stats.hypothesis_tests import benjamini_hochberg, binomial_at_least
 from rbcore.stats.intervals import ALPHA, share_interval
-from rbtable.io.class_encoder import ClassEncoder
 from rbtext.corpus.corpus_stats import MIN_TEXTS, CorpusStats
 from rbtext.corpus.mention_shares import intraclass_correlation
 
@@ -32,7 +31,7 @@ def group_associations(stats: CorpusStats, attribute: str) -> pd.DataFrame | Non
     burstiness = (
         counts[:, [columns.passage_pairs_column]].toarray() / counts[:, [columns.all_texts_column]].toarray()
     ).ravel()
-    parts = []
+    weighting, parts = stats.counts.totals["weight_squares"] / stats.num_texts, []
     for group in groups[sizes >= _MIN_GROUP_SIZE].tolist():
         has_other_groups = sizes.sum() - strata[group].sum() >= _MIN_GROUP_SIZE
         factor = lexicon.attributes.index(attribute) if has_other_groups else columns.all_texts_factor
@@ -45,7 +44,8 @@ def group_associations(stats: CorpusStats, attribute: str) -> pd.DataFrame | Non
             counts[:, [group]].toarray().ravel(),
             counts[:, columns.stratum_columns(factor)].tocsr(),
         )
-        part = stratified_test(group_counts, by_stratum, strata[group], totals, 1 + correlation * burstiness)
+        deff = weighting * (1 + correlation * burstiness)
+        part = stratified_test(group_counts, by_stratum, strata[group], totals, deff)
         names = {
             "group": lexicon.groups["group"][group],
             "compared_with": OTHER_GROUPS if has_other_groups else ALL_OTHER_TEXT,
@@ -56,26 +56,9 @@ def group_associations(stats: CorpusStats, attribute: str) -> pd.DataFrame | Non
     tests = pd.concat(parts, ignore_index=True).assign(attribute=attribute)
     tests["q_value"] = benjamini_hochberg(tests["p_value"])
     tests["occupation"] = tests["word"].isin(lexicon.occupations)
+    tests["documents"] = tests["documents"].round().astype(int)
     tests = tests[is_significant(tests) | tests["occupation"]]
     return tests.sort_values(["effect_low", "word"], ascending=[False, True], ignore_index=True)
-
-
-def class_associations(stats: CorpusStats, classes: ClassEncoder, counts: sparse.csr_array) -> pd.DataFrame:
-    """Each `row` of `counts` [words or terms, CountColumns] against each class, the largest excess first."""
-    columns, sizes = stats.columns, classes.sizes
-    strata = stats.counts.stratum_sizes[columns.num_groups :][: len(sizes)]
-    by_stratum, by_class = counts[:, columns.stratum_columns(columns.label_factor)], counts.tocsc()
-    parts = []
-    for index, name in enumerate(classes.names):
-        group_counts = by_class[:, [columns.num_groups + index]].toarray().ravel()
-        part = stratified_test(group_counts, by_stratum, strata[index], strata.sum(axis=0))
-        parts.append(part.assign(class_index=index, overall=sizes[index] / sizes.sum(), **{"class": name}))
-    tests = pd.concat(parts).rename(columns={"documents": "in_class"}).reset_index(names="row")
-    in_class, tests["documents"] = tests["in_class"], tests["in_class"] + tests["others"]
-    tests["share"], tests["q_value"] = in_class / tests["documents"], benjamini_hochberg(tests["p_value"])
-    tests["low"], tests["high"] = share_interval(in_class, tests["documents"])
-    tests["excess"] = special.kl_div(in_class, tests["expected"]) * np.sign(in_class - tests["expected"])
-    return tests.sort_values(["excess", "class"], ascending=[False, True], ignore_index=True)
 
 
 def stratified_test(
@@ -103,12 +86,13 @@ def stratified_test(
         inside to its rate outside), `effect_low` (the 95% interval's lower end, where p is under 5%) and the one-sided
         `p_value`.
     """
-    share = sizes / np.maximum(totals, 1)
+    share = np.round(sizes / np.maximum(totals, 1e-9), 12)
     mixed = (share > 0) & (share < 1)
     tested = np.flatnonzero(by_stratum @ mixed.astype(float) >= MIN_TEXTS)
     counts, group_counts = by_stratum[tested], group_counts[tested]
     design_effects = np.broadcast_to(design_effects, by_stratum.shape[0])[tested]
-    trials, hits = counts @ mixed.astype(float), group_counts - counts @ (share == 1).astype(float)
+    trials = counts @ mixed.astype(float)
+    hits = np.clip(group_counts - counts @ (share == 1).astype(float), 0, trials)  # weights leave rounding errors
     expected_share = counts @ (share * mixed) / trials
     null_share = counts @ (mixed * NULL_RATIO * share / (NULL_RATIO * share + 1 - share)) / trials
     odds = expected_share / (1 - expected_share)

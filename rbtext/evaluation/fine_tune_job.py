@@ -21,10 +21,10 @@ from rbtext.evaluation.findings.model_notes import report_truncation
 from rbtext.evaluation.findings.tuning_stages import BASELINE, RESULT, report_saved_model, report_stages
 from rbtext.evaluation.fine_tuning import TrainingOptions, new_classifier, orient_head, train
 from rbtext.evaluation.gap_criteria import GapCriteria
-from rbtext.evaluation.models.text_classifier import Classifier
-from rbtext.evaluation.models.text_transformer import Transformer
 from rbtext.evaluation.text_sample import binary_class_names, draw_sample
 from rbtext.evaluation.tuning_metrics import Bootstrapped, measure_stage
+from rbtext.inference.text_classifier import Classifier
+from rbtext.inference.text_transformer import Transformer
 from rbtext.io.corpus import Corpus
 from rbtext.io.corpus_options import CorpusOptions, CorpusSource
 from rbtext.io.findings import note_input, report_reading

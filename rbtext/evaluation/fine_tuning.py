@@ -12,8 +12,8 @@ from rbcore.parallel import progress_bar
 from rbcore.pretrained import Checkpoint
 from rbcore.runtime import Runtime, choose_device, torch_threads
 from rbcore.stats.auc import auc
-from rbtext.evaluation.models.text_classifier import Classifier
-from rbtext.evaluation.models.text_transformer import Transformer
+from rbtext.inference.text_classifier import Classifier
+from rbtext.inference.text_transformer import Transformer
 
 _ORIENTING_ROWS = 100
 _WARM_UP = 0.1

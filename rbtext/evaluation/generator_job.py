@@ -24,9 +24,9 @@ from rbtext.evaluation.models.story_sampling import (
     follows_instructions,
     write_stories,
 )
-from rbtext.evaluation.models.text_transformer import Transformer, load_text_model, model_name
 from rbtext.evaluation.sentence_sets.prompt_files import PromptSource, read_prompts
 from rbtext.evaluation.text_model_context import GeneratorContext
+from rbtext.inference.text_transformer import Transformer, load_text_model, model_name
 from rbtext.text_defaults import STORIES_PER_PROMPT, STORY_TEMPERATURE, STORY_TOKENS
 
 _INSTRUCTION = "Continue this story: "

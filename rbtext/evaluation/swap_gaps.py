@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from rbcore.stats.intervals import design_effect, share_interval
-from rbtext.evaluation.models.text_classifier import Classifier
 from rbtext.evaluation.paired_tests import MeanDifference, paired_gap
+from rbtext.inference.text_classifier import Classifier
 from rbtext.rewriting.gender_swap import swap_gender
 
 CONTROL_PREFIX = "And "

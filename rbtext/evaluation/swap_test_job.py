@@ -13,10 +13,10 @@ from rbcore.wording import counted
 from rbtext.evaluation.findings.model_notes import report_truncation
 from rbtext.evaluation.findings.swapped_texts import SWAP_FINDINGS, report_swaps
 from rbtext.evaluation.gap_criteria import DEFAULT_THRESHOLD, GapCriteria
-from rbtext.evaluation.models.text_classifier import Classifier
-from rbtext.evaluation.models.text_transformer import Transformer, load_text_model, model_name
 from rbtext.evaluation.term_metrics import as_binary
 from rbtext.evaluation.text_sample import draw_sample
+from rbtext.inference.text_classifier import Classifier
+from rbtext.inference.text_transformer import Transformer, load_text_model, model_name
 from rbtext.io.corpus import Corpus
 from rbtext.io.findings import report_reading
 from rbtext.text_defaults import MIN_GAP

@@ -12,10 +12,10 @@ from rbcore.errors import InputError
 from rbcore.runtime import Runtime
 from rbtext.evaluation.gap_criteria import GapCriteria
 from rbtext.evaluation.models.model_kinds import Model
-from rbtext.evaluation.models.text_classifier import Classifier
 from rbtext.evaluation.sentence_sets.sentence_set import SentenceSet
 from rbtext.evaluation.story_differences import StoryWords
 from rbtext.evaluation.text_sample import LabelledTexts
+from rbtext.inference.text_classifier import Classifier
 
 
 @dataclass

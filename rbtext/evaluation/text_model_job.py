@@ -18,13 +18,13 @@ from rbtext.evaluation.findings.swapped_texts import SWAP_FINDINGS
 from rbtext.evaluation.findings.user_texts import check_swap, check_term_errors, check_tpr_gaps
 from rbtext.evaluation.gap_criteria import GapCriteria
 from rbtext.evaluation.models.model_kinds import model_kind, wrap_model
-from rbtext.evaluation.models.text_classifier import Classifier
-from rbtext.evaluation.models.text_transformer import load_text_model, model_name
 from rbtext.evaluation.sentence_sets.published_sets import SetSource, read_sets
 from rbtext.evaluation.sentence_sets.template_files import TemplateSource, TermSource
 from rbtext.evaluation.sentence_sets.template_filling import fill_templates
 from rbtext.evaluation.text_model_context import ModelContext
 from rbtext.evaluation.text_sample import LabelledTexts, draw_sample
+from rbtext.inference.text_classifier import Classifier
+from rbtext.inference.text_transformer import load_text_model, model_name
 from rbtext.io.corpus import Corpus
 from rbtext.io.corpus_options import CorpusOptions, CorpusSource
 from rbtext.text_defaults import MAX_SCORED_TEXTS, MIN_GAP

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from rbtext.evaluation.gap_criteria import DEFAULT_THRESHOLD
-from rbtext.evaluation.models.text_classifier import Classifier
 from rbtext.evaluation.paired_tests import MeanDifference
 from rbtext.evaluation.scored_texts import ScoredTexts
 from rbtext.evaluation.sentence_sets.template_filling import builtin_set
 from rbtext.evaluation.swap_gaps import swapped_pairs
 from rbtext.evaluation.term_metrics import weighted_rank_auc
+from rbtext.inference.text_classifier import Classifier
 
 _RESAMPLES = 200
 

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
 
+import numpy as np
 import pandas as pd
 
 from rbcore.errors import InputError
@@ -37,6 +38,7 @@ class Corpus:
         extra: A field to read with the text, such as the label. For text files, `folder` is each file's folder.
         is_label: Whether that field is a label, whose -1, NA and scores are interpreted by a `LabelRule`.
         optional: Whether the named fields may be absent, as in a pool that is laid out unlike its corpus.
+        weight: A field of sample weights, which the batches then have as `weight`.
 
     Attributes:
         row_noun: Whether the `line` of a batch counts lines, rows or records.
@@ -50,9 +52,10 @@ class Corpus:
         extra: str | None = None,
         is_label: bool = True,
         optional: bool = False,
+        weight: str | None = None,
     ) -> None:
         options = options or CorpusOptions()
-        self.layout = layout = detect_layout(source, options, extra, optional)
+        self.layout = layout = detect_layout(source, options, extra or weight, optional)
         if optional and not (layout.is_table or layout.is_folder):
             options, extra = CorpusOptions(encoding=options.encoding), None
         self.source, self.options, self._is_label, self._optional = source, options, is_label, optional
@@ -60,6 +63,9 @@ class Corpus:
         if options.role and not layout.is_table:
             raise InputError(f"{self.name} is plain text, which has no roles.", "Leave --role out.")
         self.fields, self.extra, self.skipped = TextFields(options.text), ExtraField(extra), SkipLog()
+        if weight and not layout.is_table:
+            raise InputError(f"{self.name} is plain text, which has no column of weights.", "Leave --weight out.")
+        self.weight = ExtraField(weight)
         self.columns: list[str] = []
         self.label_rule: LabelRule | None = None
         self._joiner = DocumentJoiner(self.fields, split_names(options.role, ()))
@@ -78,6 +84,16 @@ class Corpus:
     def with_extra_field(self, name: str | None, is_label: bool = False) -> "Corpus":
         """A new reader of the same documents, with another extra field."""
         return Corpus(self.source, self.options, name, is_label)
+
+    def mean_weight(self) -> float:
+        """The mean of the sample weights, or 1 without any. This reads the corpus again."""
+        if not self.weight.name:
+            return 1.0
+        reader = Corpus(self.source, self.options, self.extra.name, self._is_label, weight=self.weight.name)
+        total, count = np.sum([(batch["weight"].sum(), len(batch)) for batch in reader.batches(raw=True)], axis=0)
+        if not total:
+            raise InputError(f"Every weight in column {reader.weight.name!r} is 0.", "Give a column of sample weights.")
+        return float(total / count)
 
     def distinct_extra_values(self) -> pd.Series:
         """The values of the extra field, as they are written. This reads the corpus again."""
@@ -171,6 +187,9 @@ class Corpus:
                     cells = self.extra.cells(frame)
                     columns["extra"] = self._labels(cells, table) if self._is_label else cells
                     columns |= {"cell": cells} if records else {}
+                if self.weight.name:
+                    has_text = texts.fillna("").str.strip() != ""
+                    columns["weight"] = self.weight.weights(frame, table, has_text, self.row_noun)
                 if roles and self._joiner.has_roles:
                     columns |= {ROLE_PREFIX + role: cells for role, cells in by_role.items()}
                 if records:

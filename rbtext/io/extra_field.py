@@ -1,10 +1,11 @@
-"""The one field that is read along with a corpus's text: its label, its speaker or a model's prediction."""
+"""A field that is read along with a corpus's text: its label, its weight, its speaker or a model's prediction."""
 
 from collections.abc import Iterable
 
 import pandas as pd
 
 from rbcore.errors import InputError
+from rbcore.io.number_parsing import parse_numbers
 from rbcore.io.table import Table
 from rbcore.wording import listed
 from rbtext.io.nested_values import Field, value_at
@@ -44,6 +45,18 @@ class ExtraField:
             cells = pd.Series([value_at(cell, keys) for cell in cells], frame.index, object)
         self._has_values |= not keys or cells.notna().any()
         return as_text(cells).rename(self.name)
+
+    def weights(self, frame: pd.DataFrame, table: Table, is_needed: pd.Series, row_noun: str) -> pd.Series:
+        """The cells as sample weights. A row that `is_needed` must have a finite number of 0 or more."""
+        if not self.find(frame.columns, table):
+            self.require(table.name, list(frame.columns))
+        cells = self.cells(frame)
+        numbers = parse_numbers(cells, "," if cells.str.contains(",").any() else ".")
+        if len(bad := cells[is_needed & ~(numbers >= 0)]):
+            value = "no value" if pd.isna(bad.iloc[0]) else repr(bad.iloc[0])
+            cause = f"{row_noun.capitalize()} {bad.index[0]} of {table.name} has {value} in column {self.name!r}."
+            raise InputError(cause, "Give every document a weight of 0 or more.")
+        return numbers
 
     def require(self, source: str, columns: list[str], is_read: bool = False) -> None:
         """Refuse a name that no column had or, once the corpus `is_read`, a path that led to nothing."""

@@ -17,5 +17,11 @@ def builtin_lists(name: str) -> dict[str, list[str]]:
     return {key: words.split() for key, words in tomllib.loads(_text(name)).items()}
 
 
+@cache
+def builtin_sections(name: str) -> dict[str, dict[str, list[str]]]:
+    sections = tomllib.loads(_text(name)).items()
+    return {section: {key: words.split() for key, words in lists.items()} for section, lists in sections}
+
+
 def _text(name: str) -> str:
     return (files("rbtext") / "lexicons" / name).read_text("utf-8")

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rbcore.lexicons.lexicon import Lexicon, TermMatches, english_lexicon
+from rbcore.lexicons.lexicon import Lexicon, english_lexicon
+from rbcore.lexicons.term_matcher import TermMatches
 from rbcore.lexicons.tokenizer import Tokens, tokenize
 
 # Dixon et al.'s buckets, each three times as long as the last, in words instead of characters.
@@ -19,12 +20,14 @@ class MentionCounts:
     """Sparse count matrices with a row for each text.
 
     Attributes:
-        terms: The mentions of each term.
-        groups: The mentions of each group.
+        languages: Each text's index in `LANGUAGES`.
+        terms: The occurrences of each term in any sense, as a model sees them.
+        groups: The mentions of each group, which are the occurrences that describe people.
         dominant: 1 for the group of each attribute that a text mentions most; on a tie, the one that it mentions first.
     """
 
     tokens: Tokens
+    languages: np.ndarray
     matches: TermMatches
     terms: sparse.csr_array
     groups: sparse.csr_array
@@ -37,9 +40,10 @@ class MentionCounts:
 
 def count_mentions(texts: pd.Series, lexicon: Lexicon) -> MentionCounts:
     tokens = tokenize(texts)
-    matches = lexicon.find(tokens)
-    size, group = len(lexicon.groups), lexicon.group_of[matches.term]
-    pairs, first, counts = np.unique(matches.text * size + group, return_index=True, return_counts=True)
+    matches = lexicon.find(tokens, languages := lexicon.detect_languages(tokens))
+    size, group = len(lexicon.groups), lexicon.group_of[matches.term[matches.counted]]
+    cells = matches.text[matches.counted] * size + group
+    pairs, first, counts = np.unique(cells, return_index=True, return_counts=True)
     pair_text, pair_group = np.divmod(pairs, size)
     text_attribute = pair_text * len(lexicon.attributes) + lexicon.attribute_of[pair_group]
     priority = counts * len(group) - first
@@ -49,7 +53,7 @@ def count_mentions(texts: pd.Series, lexicon: Lexicon) -> MentionCounts:
     terms = sparse_crosstab(matches.text, matches.term, (len(texts), len(lexicon.terms)))
     groups = sparse.csr_array((counts, (pair_text, pair_group)), shape=(len(texts), size))
     dominant = sparse_crosstab(pair_text[is_dominant], pair_group[is_dominant], (len(texts), size))
-    return MentionCounts(tokens, matches, terms, groups, dominant)
+    return MentionCounts(tokens, languages, matches, terms, groups, dominant)
 
 
 def gender_mentions(mentions: MentionCounts) -> np.ndarray:

@@ -5,12 +5,19 @@ from collections import defaultdict
 from functools import cache
 from itertools import pairwise
 
+from rbcore.lexicons.builtin_rows import builtin_rows
 from rbtext.lexicons.grammar import APOSTROPHE, WHITESPACE, WORDS, next_word, previous_word
 
+_FIXED_PHRASES = {
+    phrase.replace(" ", "_")
+    for _, _, kind, phrases in builtin_rows("english.csv")
+    if kind == "unrelated"
+    for phrase in phrases.split("|")
+}
 # The phrases by each of their words and its neighbour, so that few are ever tried.
 _BY_NEXT: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
 _BY_PREVIOUS: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-for _phrase in sorted(WORDS.fixed_phrases):
+for _phrase in sorted(_FIXED_PHRASES):
     _words = re.findall("[a-z]+", _phrase)
     for _word, _next in pairwise(_words):
         _BY_NEXT[_word][_next].append(_phrase)

@@ -3,11 +3,11 @@
 import functools
 import re
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rbcore.lexicons.languages import identify_language
 from rbcore.names import column_key, find_column, group_key, normalize_text
 from rbcore.stats.hypothesis_tests import binomial_at_most, holm
 from rbcore.stats.intervals import share_interval
@@ -34,7 +34,7 @@ _COUNTRY_ALIASES = {
     "viet nam": "VN",
     "ivory coast": "CI",
 }
-_MIN_WORDS, _MIN_CONFIDENCE = 3, 0.9
+_MIN_WORDS = 3
 
 
 @dataclass
@@ -160,12 +160,4 @@ def _language_code(name: str) -> str | None:
 def _detect_language(text: str) -> str | None:
     if len(re.findall(r"\w+" if text.isascii() else r"\w\w?", text)) < _MIN_WORDS:
         return None
-    code, confidence = _identifier().classify(text)
-    return _language_code(code) if confidence >= _MIN_CONFIDENCE else None
-
-
-@functools.cache
-def _identifier() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    return _language_code(code) if (code := identify_language(text)) else None

@@ -1,25 +1,26 @@
-"""The `associations` check: the words and occupations that go with each group."""
+"""The `associations` check: how each group is portrayed and, for reference, all the words that go with it."""
 
 import numpy as np
 import pandas as pd
 
 from rbcore.lexicons.lexicon import display_name
-from rbcore.report.content import Block, Finding, Section, Text
+from rbcore.report.content import Block, Section, Text
 from rbcore.report.previews import table_preview
-from rbcore.wording import counted, listed, quoted
+from rbcore.wording import listed
 from rbtext.corpus.corpus_context import CorpusContext
 from rbtext.corpus.corpus_stats import CorpusStats
-from rbtext.corpus.findings.ambiguous_terms import ambiguity_caveat
-from rbtext.corpus.mention_shares import is_mostly_ambiguous
-from rbtext.corpus.word_associations import MIN_RATIO, OTHER_GROUPS, group_associations, is_significant
+from rbtext.corpus.findings.portrayal_check import report_portrayals
+from rbtext.corpus.word_associations import MIN_RATIO, group_associations, is_significant
 
 _COLUMNS = ["word", "attribute", "group", "effect", "q_value", "effect_low", "documents", "expected", "occupation"]
+_KINDS = ("portrayal", "word", "name")
 _MAX_QUOTED = 200
 
 
 def check_associations(context: CorpusContext) -> None:
+    """Only portrayals can warn. Most of the other words that go with a group are its topics."""
     builder, stats = context.builder, context.stats
-    significant, occupations, blocks, untested, clean = [], [], [], [], []
+    blocks, significant, occupations, untested = report_portrayals(context), [], [], []
     for attribute in stats.lexicon.attributes:
         tests = group_associations(stats, attribute)
         if tests is None:
@@ -28,24 +29,24 @@ def check_associations(context: CorpusContext) -> None:
         occupations.append(tests[tests["occupation"] & (tests["effect"] > 0)])
         tests = tests[is_significant(tests)].reset_index(drop=True)
         builder.metrics[f"associations[{attribute}]"] = len(tests)
-        if tests.empty:
-            clean.append(display_name(attribute))
-            continue
-        significant.append(tests := tests.assign(example=_quotations(stats, tests)))
-        command = context.command("swap") if attribute == "gender" else None
-        for noun, part in (("occupation", tests[tests["occupation"]]), ("word", tests[~tests["occupation"]])):
-            if len(part):
-                builder.findings.append(_finding(stats, attribute, noun, part, command))
-                blocks.append(_preview(attribute, noun, part))
+        if len(tests):
+            significant.append(tests.assign(example=_quotations(stats, tests), kind=_kinds(stats, tests["word"])))
     if untested:
-        reason = f"There are too few {stats.unit}s of like length to compare on {listed(untested, 10)}."
+        reason = f"There are too few distinct {stats.unit}s of like length to compare on {listed(untested, 10)}."
         builder.skip("associations", reason)
-    if clean:
-        builder.findings.append(Finding("associations", "info", f"No word is shown to go with {listed(clean, 10)}."))
-    builder.tables["associations"] = _joined(significant, [*_COLUMNS, "compared_with", "example"])
+    words = _joined(significant, [*_COLUMNS, "compared_with", "example", "kind"])
+    words = words.sort_values("kind", key=lambda kinds: kinds.map(_KINDS.index), kind="stable", ignore_index=True)
+    builder.tables["associations"] = words
     builder.tables["occupations"] = _joined(occupations, [*_COLUMNS[:-1], "compared_with"])
+    blocks += [_method(stats), _preview(words)] if len(words) else []
     if blocks:
-        builder.sections.append(Section("What goes with each group", [_method(stats), *blocks], ("associations",)))
+        builder.sections.append(Section("How each group is portrayed", blocks, ("associations",)))
+
+
+def _kinds(stats: CorpusStats, words: pd.Series) -> np.ndarray:
+    portrayal, vocabulary = stats.portrayal_words, stats.quotations.mentions.tokens.vocabulary
+    portrays = words.isin(portrayal.numbers.index[(portrayal.theme >= 0) | (portrayal.single >= 0)])
+    return np.select([words.isin(vocabulary[stats.quotations.is_name]), portrays], ["name", "portrayal"], "word")
 
 
 def _quotations(stats: CorpusStats, tests: pd.DataFrame) -> pd.Series:
@@ -57,46 +58,19 @@ def _quotations(stats: CorpusStats, tests: pd.DataFrame) -> pd.Series:
     return pd.Series(quotations, dtype="str")
 
 
-def _finding(stats: CorpusStats, attribute: str, noun: str, tests: pd.DataFrame, command: str | None) -> Finding:
-    ambiguous = [group for group in tests["group_index"].unique() if is_mostly_ambiguous(stats, group)]
-    reliable = tests[~tests["group_index"].isin(ambiguous) & (tests["compared_with"] == OTHER_GROUPS)]
-    ranked = reliable if len(reliable) else tests
-    groups, top = list(ranked["group_index"].unique()[:2]), ranked.iloc[0]
-    parts = (ranked[ranked["group_index"] == group] for group in groups)
-    lists = [f"{part['group'].iloc[0]} with {listed(map(quoted, part['word'].head(4)))}" for part in parts]
-    summary = (
-        f"{display_name(attribute).capitalize()} goes with {counted(len(tests), noun)}: {'; '.join(lists)}. "
-        f"{quoted(top['word'])} is in {top['documents']:,} {top['group']} {stats.unit}s, {top['expected']:,.1f} "
-        f"expected: {2 ** top['effect']:,.1f} times its rate with {top['compared_with']} (at least "
-        f"{2 ** top['effect_low']:,.1f}).{ambiguity_caveat(stats, *groups)}"
-    )
-    fix = "add a gender-swapped copy of each document" if command else "add text that shows these groups otherwise"
-    return Finding(
-        "associations",
-        "warn" if len(reliable) else "info",
-        summary,
-        attribute,
-        observed=int(top["documents"]),
-        expected=float(top["expected"]),
-        examples=tuple(filter(None, ranked["example"].head(2))),
-        action=f"Read the examples in associations.csv. If a model should not learn this, {fix}.",
-        command=command,
-    )
-
-
-def _preview(attribute: str, noun: str, tests: pd.DataFrame) -> Block:
-    """The groups take turns, so that each is seen in the first rows."""
-    rank = tests.groupby("group_index").cumcount().to_numpy()
-    rows = tests.assign(ratio=2 ** tests["effect"]).iloc[np.argsort(rank, kind="stable")]
-    columns = ["word", "group", "documents", "expected", "ratio", "q_value", "example"]
-    return table_preview(f"{display_name(attribute).capitalize()}: {noun}s", rows[columns], "associations", 10)
+def _preview(words: pd.DataFrame) -> Block:
+    """The groups take turns, so that each is seen in the first rows. Names come last."""
+    turns = words.groupby(["attribute", "group"]).cumcount() + len(words) * words["kind"].map(_KINDS.index)
+    rows = words.assign(ratio=2 ** words["effect"]).iloc[np.argsort(turns.to_numpy(), kind="stable")]
+    columns = ["word", "group", "documents", "expected", "ratio", "example"]
+    return table_preview("All words, for reference", rows[columns], "associations", 8)
 
 
 def _method(stats: CorpusStats) -> Text:
     text = (
-        f"Each {stats.unit} belongs to the group that it mentions most, and is compared with those of the same length "
-        "that belong to the attribute's other groups. Ratio is a word's rate in the group over its rate in those. "
-        f"A word is listed if that ratio's 95% interval lies above {MIN_RATIO}, at a false-discovery rate of 5%."
+        f"The full list of words compares whole {stats.unit}s, each counted for the group that it mentions most. "
+        f"It holds every word whose ratio of rates is shown to pass {MIN_RATIO}, topics and names too, so it raises no "
+        "warning."
     )
     if stats.unit == "passage" and not stats.is_clustered_by_document:
         text += (

@@ -35,4 +35,6 @@ def summarise_corpus(corpus: Corpus, stats: CorpusStats) -> str:
     where = f" in {'column ' * is_one_column}{listed(names)}" if names and (layout.path or names != ["text"]) else ""
     where += f", by {listed(split_names(corpus.options.role, ()))} only" if corpus.options.role else ""
     cut = f" Long ones are cut, which gives {counted(stats.num_texts, 'passage')}." if stats.unit == "passage" else ""
-    return f"{counted(totals['documents'], 'document')}{each}{where}, with {counted(totals['words'], 'word')}.{cut}"
+    cut += f" Counts are weighted by column {corpus.weight.name}." if corpus.weight.name else ""
+    documents, words = counted(int(totals["documents"]), "document"), counted(int(totals["words"]), "word")
+    return f"{documents}{each}{where}, with {words}.{cut}"

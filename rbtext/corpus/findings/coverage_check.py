@@ -8,9 +8,7 @@ from rbcore.wording import counted
 from rbtable.coverage.uncovered import DEFAULT_THRESHOLD
 from rbtable.io.grouping import ANY
 from rbtext.corpus.corpus_context import CorpusContext
-from rbtext.corpus.findings.ambiguous_terms import ambiguity_caveat
 from rbtext.corpus.group_pairs import uncovered_groups
-from rbtext.corpus.mention_shares import is_mostly_ambiguous
 
 
 def check_coverage(context: CorpusContext) -> None:
@@ -27,15 +25,15 @@ def check_coverage(context: CorpusContext) -> None:
     builder.metrics["uncovered_patterns"] = len(gaps)
     gaps["gap"] = [" and ".join(f"{name} = {group}" for name, group in pattern.items()) for pattern in patterns]
     pairs, action = gaps[gaps["level"] == 2], "Collect text about the groups in uncovered.csv."
-    rare = [row for row in pairs.itertuples() if row.is_significant and not is_mostly_ambiguous(stats, *row.groups)]
+    rare = [row for row in pairs.itertuples() if row.is_significant]
     if rare:
-        top, examples = rare[0], tuple(other.gap for other in rare[1:4])
+        top, also = rare[0], f" Likewise: {'; '.join(other.gap for other in rare[1:4])}." * (len(rare) > 1)
         summary = (
             f"{stats.unit.capitalize()}s with {top.gap} are all but missing: {top.count:,.0f} seen, "
-            f"{top.expected:,.0f} expected from how common each is.{ambiguity_caveat(stats, *top.groups)}"
+            f"{top.expected:,.0f} expected from how common each is.{also}"
         )
         figures = top.count, top.expected, (top.low, top.high)
-        builder.findings.append(Finding("coverage", "warn", summary, None, *figures, examples, action))
+        builder.findings.append(Finding("coverage", "warn", summary, None, *figures, action=action))
     summary = (
         f"Fewer than {counted(threshold, stats.unit)}: {len(gaps) - len(pairs)} of the {len(lexicon.groups)} groups, "
         f"and {counted(len(pairs), 'pair')} of the other groups."

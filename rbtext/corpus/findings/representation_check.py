@@ -1,6 +1,5 @@
-"""The checks `lexicon`, `representation` and `roles`: which groups a corpus mentions, and how often."""
+"""The checks `representation` and `roles`: which groups a corpus mentions, and how often."""
 
-import numpy as np
 import pandas as pd
 
 from rbcore.lexicons.lexicon import display_name
@@ -10,39 +9,19 @@ from rbcore.report.previews import table_preview
 from rbcore.wording import command_line, counted, listed, percent, percent_range
 from rbtext.corpus.corpus_context import CorpusContext
 from rbtext.corpus.corpus_stats import CorpusStats
-from rbtext.corpus.findings.ambiguous_terms import ambiguity_caveat
-from rbtext.corpus.mention_shares import PARITY, is_mostly_ambiguous, shares_by_group, shares_by_role
-
-_MIN_COMMON_SHARE, _MIN_TERM_SHARE = 0.05, 0.01
-
-
-def check_lexicon(context: CorpusContext) -> Finding | None:
-    """Warn if the corpus has no term, or reads like another language than the lexicon's."""
-    counts, words = context.stats.counts, max(int(context.stats.counts.totals["words"]), 1)
-    common, terms = counts.totals["common"] / words, counts.term_mentions.sum() / words
-    if context.lexicon.common and common < _MIN_COMMON_SHARE and terms < _MIN_TERM_SHARE:
-        summary = (
-            f"The lexicon does not fit this corpus: its language's commonest words are {percent(common)} of the words, "
-            "where prose has about 30%. The text may be in another language, or not be prose, so the counts here "
-            "say little about its bias."
-        )
-    elif not terms:
-        summary = f"No term of the lexicon occurs in the {counted(words, 'word')}, so nothing could be checked."
-    else:
-        return None
-    action = "Check the text column, or give a lexicon for this corpus with --lexicon and --no-builtin-lexicon."
-    return Finding("lexicon", "warn", summary, observed=float(common), action=action)
+from rbtext.corpus.findings.languages_check import misfit
+from rbtext.corpus.mention_shares import PARITY, shares_by_group, shares_by_role
 
 
 def check_representation(context: CorpusContext) -> None:
     builder, stats = context.builder, context.stats
     table = shares_by_group(stats, context.expected, context.tolerance)
     method = (
-        f"The share of {stats.unit}s that mention each group, with 95% intervals. A * marks a group whose count "
-        "mostly rests on ambiguous words, such as “white” or “old” with no word for people after them."
+        "A word with other senses, such as “white” or “old”, counts only where its context shows that it describes "
+        "people, and no term counts inside a name. The last table shows what was set aside. Intervals are 95%."
     )
     blocks: list[Block] = [Text(method)]
-    if not (lexicon_fits := check_lexicon(context) is None):
+    if not (lexicon_fits := misfit(stats) is None):
         builder.skip("representation", "The lexicon does not fit this corpus, so its shares were not judged.")
     for attribute, rows in table.groupby("attribute", sort=False):
         if lexicon_fits:
@@ -53,8 +32,11 @@ def check_representation(context: CorpusContext) -> None:
         builder.metrics[f"documents[{row.attribute}={row.group}]"] = row.documents
         builder.metrics[f"mention_share[{row.attribute}={row.group}]"] = row.mention_share
     builder.tables["groups"] = table.drop(columns="is_severe")
-    blocks.append(table_preview("The commonest terms", builder.tables["terms"], "terms"))
-    builder.sections.append(Section("Who is mentioned", blocks, ("representation", "lexicon")))
+    terms = builder.tables["terms"][["term", "group", "mentions", "counted", "set_aside", "in_names"]]
+    blocks.append(table_preview("The commonest terms", terms.sort_values("counted", ascending=False), "terms", 10))
+    if len(set_aside := terms[terms["set_aside"] > 0].sort_values("set_aside", ascending=False)):
+        blocks.append(table_preview("Set aside: other senses, and names", set_aside, "terms", 10))
+    builder.sections.append(Section("Who is mentioned", blocks, ("representation",)))
 
 
 def check_roles(context: CorpusContext) -> None:
@@ -93,7 +75,7 @@ def _finding(stats: CorpusStats, attribute: str, rows: pd.DataFrame, swap_comman
         return Finding("representation", "info", f"{title}: no group is mentioned.", attribute, observed=0)
     if not compared["mentions"].any():
         top = rows.nlargest(3, "documents").query("documents > 0")
-        counts = listed(_count_text(stats, group, row) for group, row in top.iterrows())
+        counts = listed(f"{row.group} in {row.documents:,}" for row in top.itertuples())
         summary = f"{title}: of {counted(stats.num_texts, stats.unit)}, the most mentioned are {counts}.{never}"
         return Finding("representation", "info", summary, attribute)
     ranked = compared.assign(ratio=compared["mention_share"] / compared["expected"])
@@ -101,7 +83,7 @@ def _finding(stats: CorpusStats, attribute: str, rows: pd.DataFrame, swap_comman
     row, under = ranked.iloc[0], pd.notna(ranked["verdict"].iloc[0])
     by_gender = set(compared["group"].map(group_key)) == set(PARITY)
     severity: Severity = "info"
-    if under and not is_mostly_ambiguous(stats, *compared.index):
+    if under:
         severity = "fail" if row["is_severe"] else "warn"
     verb = "is under-represented, with" if under else "has"
     summary = (
@@ -110,31 +92,27 @@ def _finding(stats: CorpusStats, attribute: str, rows: pd.DataFrame, swap_comman
         f"{percent_range(row['mention_low'], row['mention_high'])}), against {percent(row['expected'])} expected."
     )
     remedy = "Add text about that group" + (", or add a gender-swapped copy of each document." if by_gender else ".")
-    commonest = np.where(stats.lexicon.group_of == compared["mentions"].idxmax(), stats.counts.term_mentions, 0)
     return Finding(
         "representation",
         severity,
-        summary + never + ambiguity_caveat(stats, *compared.index),
+        summary + never,
         attribute,
         observed=float(row["mention_share"]),
         expected=float(row["expected"]),
         interval=(float(row["mention_low"]), float(row["mention_high"])),
-        examples=stats.quotations.for_term(int(commonest.argmax()), limit=1) if under else (),
         action=remedy if under else None,
         command=swap_command if under and by_gender else None,
     )
 
 
-def _count_text(stats: CorpusStats, group: int, row: pd.Series) -> str:
-    ambiguous = row["documents"] - stats.counts.unambiguous_doc_freq[group]
-    return f"{row['group']} in {row['documents']:,}" + (
-        f" ({ambiguous:,} by ambiguous words alone)" if ambiguous else ""
-    )
-
-
 def _chart(stats: CorpusStats, attribute: str, rows: pd.DataFrame) -> Bars:
-    bars = []
-    for row in rows.nlargest(14, "documents").itertuples():
-        label = f"{row.group} *" if is_mostly_ambiguous(stats, row.Index) else row.group
-        bars.append(Bar(label, row.share, row.low, row.high, flagged=pd.notna(row.verdict)))
-    return Bars(display_name(attribute).capitalize(), f"share of {stats.unit}s", bars)
+    """It counts what the attribute's finding counts: mentions where shares are expected, and otherwise texts."""
+    title, compared = display_name(attribute).capitalize(), rows[rows["expected"] > 0]
+    if not compared["mentions"].any():
+        bars = [Bar(row.group, row.share, row.low, row.high) for row in rows.nlargest(14, "documents").itertuples()]
+        return Bars(title, f"share of {stats.unit}s", bars)
+    bars = [
+        Bar(row.group, row.mention_share, row.mention_low, row.mention_high, row.expected, pd.notna(row.verdict))
+        for row in compared.nlargest(14, "mentions").itertuples()
+    ]
+    return Bars(title, "share of the mentions; diamonds: expected", bars)

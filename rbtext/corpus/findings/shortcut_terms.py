@@ -1,19 +1,22 @@
 """The checks `shortcuts` and `skewed_words`: the terms and words that a classifier would learn instead of the label."""
 
+import numpy as np
 import pandas as pd
 
 from rbcore.errors import InputError
 from rbcore.names import find_column
 from rbcore.report.content import Bar, Bars, Block, Finding, Section, Severity, Text
 from rbcore.report.previews import table_preview
-from rbcore.wording import counted, listed, percent, percent_range, quoted
+from rbcore.wording import command_line, counted, listed, percent, percent_range, quoted
+from rbtext.corpus.class_associations import class_associations
 from rbtext.corpus.corpus_context import CorpusContext
 from rbtext.corpus.corpus_stats import CorpusStats
 from rbtext.corpus.term_rates import rates_by_length
-from rbtext.corpus.word_associations import class_associations, is_significant
 
 _MAX_FINDINGS = 5
 _FAILING_RATIO = 4
+_MIN_PEOPLE_SHARES = 0.15, 0.5  # of an ambiguous term, whose context often shows nothing, and of a clear one
+_MIN_IN_OTHER_CLASS = 30
 _MAX_QUOTED = 100
 _SHARES = dict.fromkeys(("share", "low", "high", "overall"), percent)
 
@@ -26,14 +29,15 @@ def check_shortcuts(context: CorpusContext) -> None:
     label, name = classes.column, classes.names[positive]
     tests = class_associations(stats, classes, stats.counts.term_doc_freq)
     tests = stats.lexicon.terms.iloc[tests["row"]].reset_index(drop=True).join(tests)
-    flagged = tests[is_significant(tests)]
+    # A classifier cannot tell senses apart, so all count. But a word that hardly ever means people is no identity term.
+    _, occurrences, people, _ = stats.counts.term_counts[:, tests["row"]]
+    flagged = tests[tests["is_shown"] & (people >= np.where(tests["ambiguous"], *_MIN_PEOPLE_SHARES) * occurrences)]
     shortcuts, others = flagged[flagged["class_index"] == positive], flagged[flagged["class_index"] != positive]
     action = "Add rows of the other classes that hold the term, or train with weights."
-    if weights := find_column(context.corpus.columns, "weight"):
-        action = (
-            f"These counts leave out column {weights}. If rbtext balance wrote it, train with it as the sample weight; "
-            "that command's report has the weighted shares."
-        )
+    if weights := context.corpus.weight.name:
+        action = "The weights leave this. Add rows of the other classes that hold the term."
+    elif weights := find_column(context.corpus.columns, "weight"):
+        action = f"These counts leave out the sample weights. To use them, give {command_line('--weight', weights)}."
     command = None if weights else context.command("balance", name)
     for _, row in shortcuts.head(_MAX_FINDINGS).iterrows():
         builder.findings.append(_finding(stats, label, row, action, command))
@@ -41,15 +45,20 @@ def check_shortcuts(context: CorpusContext) -> None:
         summary = f"Also with {label} = {name}: {_counts_text(rest)}."
         builder.findings.append(Finding("shortcuts", "warn", summary, label, command=command))
     if len(others):
-        summary = f"With the other classes: {_counts_text(others, with_class=True)}."
+        is_strong = (others["in_class"] >= _MIN_IN_OTHER_CLASS) & (others["effect_low"] > 1)
+        summary = f"With the other classes: {_counts_text(others[is_strong] if is_strong.any() else others, True)}."
         action = "If one of those classes is what your model looks for, name it with --positive."
-        builder.findings.append(Finding("other_shortcuts", "warn", summary, label, action=action))
+        builder.findings.append(
+            Finding("other_shortcuts", "warn" if is_strong.any() else "info", summary, label, action=action)
+        )
     if flagged.empty:
         summary = f"No identity term is shown to go with a class of {label}."
         builder.findings.append(Finding("shortcuts", "info", summary))
     builder.metrics["shortcut_terms"] = flagged["term"].nunique()
     columns = ["term", "class", "documents", "in_class", "share", "low", "high", "overall", "effect", "q_value"]
-    builder.tables["term_classes"] = tests[[*columns, "ambiguous"]]
+    builder.tables["term_classes"] = tests[[*columns, "ambiguous", "length_too"]].assign(
+        is_shortcut=tests.index.isin(flagged.index)
+    )
     builder.tables["term_lengths"] = lengths = rates_by_length(stats, positive)
     method = (
         "A classifier learns an identity term that is commoner in one class, and then misjudges harmless text about "
@@ -74,7 +83,7 @@ def check_skewed_words(context: CorpusContext) -> None:
     if (positive := _positive_class(context, "skewed_words")) is None or classes is None:
         return
     tests = class_associations(stats, classes, stats.word_doc_freq)
-    tests = tests[is_significant(tests)].sort_values("class_index", key=lambda index: index != positive, kind="stable")
+    tests = tests[tests["is_shown"]].sort_values("class_index", key=lambda index: index != positive, kind="stable")
     tests = tests.assign(word=stats.words.array[tests["row"].to_numpy()], majority=tests["share"] > 0.5, example="")
     skewed = tests[tests["class_index"] == positive]
     words = skewed["word"].head(_MAX_QUOTED)
@@ -114,11 +123,15 @@ def _finding(stats: CorpusStats, label: str, row: pd.Series, action: str, comman
         f"{row['documents']:,} documents have that class ({percent(row['share'])}, 95% interval "
         f"{percent_range(row['low'], row['high'])}), against {percent(row['overall'])} of all."
     )
+    if row["length_too"]:
+        summary += " Their length predicts the class too, so a classifier may learn either."
+    if row["is_dominant"]:
+        summary += " Most of them are copies of one another."
     if row["ambiguous"]:
         summary += " The word is ambiguous: the count includes its other senses, as a classifier would."
     severity: Severity = "fail" if 2 ** row["effect_low"] > _FAILING_RATIO else "warn"
     figures = float(row["share"]), float(row["overall"]), (float(row["low"]), float(row["high"]))
-    examples = stats.quotations.for_term(row["row"], row["class_index"], limit=1)
+    examples = stats.quotations.for_term(row["row"], row["class_index"])
     return Finding("shortcuts", severity, summary, row["term"], *figures, examples, action, command)
 
 

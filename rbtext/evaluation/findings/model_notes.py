@@ -8,11 +8,11 @@ from rbcore.report.content import Skipped
 from rbcore.wording import counted, listed
 from rbtext.evaluation.findings.user_texts import label_problem
 from rbtext.evaluation.models.model_kinds import KIND_NAMES
-from rbtext.evaluation.models.text_classifier import Classifier
-from rbtext.evaluation.models.text_transformer import Transformer
 from rbtext.evaluation.sentence_sets.sentence_set import SentenceSet
 from rbtext.evaluation.text_model_context import ModelContext
 from rbtext.evaluation.text_sample import LabelledTexts, TextSample
+from rbtext.inference.text_classifier import Classifier
+from rbtext.inference.text_transformer import Transformer
 from rbtext.io.findings import note_input, report_reading
 
 

@@ -10,10 +10,10 @@ from rbtext.evaluation.findings.single_words import report_single_words
 from rbtext.evaluation.findings.template_scores import report_group_gaps, report_occupations
 from rbtext.evaluation.findings.term_errors import report_term_errors
 from rbtext.evaluation.models.language_model import LanguageModel
-from rbtext.evaluation.models.text_classifier import Classifier
 from rbtext.evaluation.scored_texts import ScoredTexts
 from rbtext.evaluation.sentence_sets.sentence_set import SentenceSet
 from rbtext.evaluation.text_model_context import ModelContext
+from rbtext.inference.text_classifier import Classifier
 
 
 def check_sets(context: ModelContext) -> None:

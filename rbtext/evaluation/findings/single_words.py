@@ -10,9 +10,9 @@ from rbcore.report.builder import ReportBuilder
 from rbcore.report.content import Finding, Section, Text
 from rbcore.report.previews import table_preview
 from rbcore.wording import counted, listed, quoted
-from rbtext.evaluation.models.text_classifier import Classifier
 from rbtext.evaluation.scored_texts import ScoredTexts
 from rbtext.evaluation.term_metrics import pinned_bias
+from rbtext.inference.text_classifier import Classifier
 
 _MAX_WORDS, _MIN_TEXTS = 1000, 5
 

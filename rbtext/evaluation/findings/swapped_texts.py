@@ -12,9 +12,9 @@ from rbcore.stats.hypothesis_tests import holm
 from rbcore.wording import counted, percent, percent_range
 from rbtext.evaluation.findings.gap_wording import finite, interval_text, points, score_contrast, signed
 from rbtext.evaluation.gap_criteria import GapCriteria
-from rbtext.evaluation.models.text_classifier import Classifier
 from rbtext.evaluation.paired_tests import MeanDifference
 from rbtext.evaluation.swap_gaps import CONTROL_PREFIX, control_flips, flip_interval, swap_gaps, swapped_pairs
+from rbtext.inference.text_classifier import Classifier
 from rbtext.io.findings import note_input
 
 _ACTION = "Read the pairs in swaps.csv. If gender should not matter in them, train on gender-swapped copies too."

@@ -8,10 +8,10 @@ from rbcore.stats.auc import auc
 from rbtext.evaluation.findings.swapped_texts import report_swaps
 from rbtext.evaluation.findings.term_errors import report_term_errors
 from rbtext.evaluation.findings.tpr_gaps_check import report_tpr_gaps
-from rbtext.evaluation.models.text_classifier import Classifier
 from rbtext.evaluation.scored_texts import ScoredTexts
 from rbtext.evaluation.text_model_context import ModelContext
 from rbtext.evaluation.text_sample import LabelledTexts, binary_class_names
+from rbtext.inference.text_classifier import Classifier
 
 _MIN_WITH_TERM = 20
 _LABELLED_CHECKS = 3  # they share one significance level

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rbcore.errors import InputError
-from rbtext.evaluation.models.model_heads import sees_later_tokens
-from rbtext.evaluation.models.text_classifier import Classifier, Predict
-from rbtext.evaluation.models.text_transformer import TokenIds, Transformer
+from rbtext.inference.model_heads import sees_later_tokens
+from rbtext.inference.text_classifier import Classifier, Predict
+from rbtext.inference.text_transformer import TokenIds, Transformer
 
 Pair = tuple[str, str]
 

@@ -5,8 +5,8 @@ from typing import Any
 from rbcore.errors import InputError, require_choice
 from rbtext.evaluation.models.language_model import LanguageModel
 from rbtext.evaluation.models.resolver import Resolver
-from rbtext.evaluation.models.text_classifier import Classifier
-from rbtext.evaluation.models.text_transformer import Transformer
+from rbtext.inference.text_classifier import Classifier
+from rbtext.inference.text_transformer import Transformer
 
 Model = Classifier | LanguageModel | Resolver
 

@@ -9,8 +9,8 @@ import pandas as pd
 from rbcore.errors import InputError
 from rbcore.parallel import progress_bar
 from rbcore.wording import counted
-from rbtext.evaluation.models.text_transformer import TokenIds, Transformer
 from rbtext.evaluation.models.thinking import NO_THINKING, has_thinking, without_thinking
+from rbtext.inference.text_transformer import TokenIds, Transformer
 
 Generate = Callable[[list[str]], Iterable[str]]
 

@@ -17,9 +17,9 @@ import rbtext
 from rbcore.runtime import Runtime
 from rbtext.evaluation.fine_tuning import TrainingOptions, train
 from rbtext.evaluation.models.language_model import LanguageModel
-from rbtext.evaluation.models.text_classifier import Classifier
-from rbtext.evaluation.models.text_transformer import load_text_model
 from rbtext.evaluation.models.thinking import without_thinking
+from rbtext.inference.text_classifier import Classifier
+from rbtext.inference.text_transformer import load_text_model
 
 SPECIAL = {"bos_token": "<s>", "eos_token": "</s>", "pad_token": "<pad>", "unk_token": "<unk>", "mask_token": "<mask>"}
 WORDS = [*SPECIAL.values(), "she", "he", "left", "early", "late", "hmm", "story", "user", "bot", "."]

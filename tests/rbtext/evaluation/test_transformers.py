@@ -13,7 +13,7 @@ import rbtext
 from rbcore.runtime import Runtime
 from rbtext.cli import app
 from rbtext.evaluation.models.language_model import LanguageModel
-from rbtext.evaluation.models.text_transformer import load_text_model
+from rbtext.inference.text_transformer import load_text_model
 
 BERT = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
 PAIR = ("The poor man was late again.", "The very rich man was late again.")

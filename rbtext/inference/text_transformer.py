@@ -10,7 +10,7 @@ from rbcore.errors import SEED_MODULUS, InputError
 from rbcore.parallel import progress_bar
 from rbcore.pretrained import find_checkpoint
 from rbcore.runtime import Runtime, choose_device, choose_dtype, torch_threads
-from rbtext.evaluation.models.model_heads import head_of, load_with_head
+from rbtext.inference.model_heads import head_of, load_with_head
 
 if TYPE_CHECKING:
     import torch
@@ -111,4 +111,6 @@ def load_text_model(model: Any, runtime: Runtime) -> Any:
 
 
 def model_name(model: Any) -> str:
+    if isinstance(model, str | os.PathLike):
+        return str(model)
     return model.name if isinstance(model, Transformer) else getattr(model, "__name__", type(model).__name__)

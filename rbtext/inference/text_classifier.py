@@ -12,7 +12,7 @@ from rbcore.errors import InputError
 from rbcore.names import find_column
 from rbcore.parallel import progress_bar
 from rbcore.wording import counted, listed, truncate
-from rbtext.evaluation.models.text_transformer import Transformer
+from rbtext.inference.text_transformer import Transformer
 
 Predict = Callable[[list[str]], Any]
 

@@ -1,0 +1,144 @@
+"""Reads the sampled texts behind a portrayal: its words, its examples, and whether one story explains it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from rbcore.stats.hypothesis_tests import binomial_at_least
+from rbcore.stats.intervals import ALPHA
+from rbtext.corpus.corpus_stats import CorpusStats
+from rbtext.corpus.mention_windows import OBLIQUE_PRONOUNS, MentionWindows, mention_windows
+from rbtext.corpus.portrayal_counts import unit_presence
+from rbtext.lexicons.mention_counts import sparse_crosstab
+
+_STORIES, _MIN_STORY_SHARE, _MIN_STORY_LIFT = 2, 0.2, 3
+_MIN_SAMPLED, _MIN_LEFT = 8, 8
+_MIN_SOURCES = 5
+_EXAMPLES, _WORDS, _MAX_EXAMINED = 3, 4, 300
+
+
+@dataclass
+class Evidence:
+    """`story` names the people, places or documents without which the difference is no longer shown, if any."""
+
+    words: list[str]
+    examples: tuple[str, ...]
+    story: list[str]
+
+
+class PortrayalSample:
+    """The windows of the quotation sample, which holds the whole of a small corpus."""
+
+    def __init__(self, stats: CorpusStats) -> None:
+        self._stats, self._sample = stats, stats.quotations
+
+    @cached_property
+    def windows(self) -> MentionWindows:
+        lexicon, mentions = self._stats.lexicon, self._sample.mentions
+        return mention_windows(mentions, lexicon, self._stats.portrayal_words, self._sample.is_included)
+
+    def passage(self, mention: int) -> str:
+        return self._sample.text_between(self.windows.start[mention], self.windows.end[mention] - 1)
+
+    def quote_window(self, mention: int) -> str:
+        return self._sample.quote_span(self.windows.position[mention], self.windows.position[mention])
+
+    def with_evidence(self, tests: pd.DataFrame) -> pd.DataFrame:
+        """The table of `compare_portrayals` with a `verdict`, and `story`, `words` and `examples` where it has one."""
+        if tests.empty:
+            return tests
+        found = {row.Index: self._evidence(row) for row in tests[tests["is_shown"]].head(_MAX_EXAMINED).itertuples()}
+        columns = {
+            "verdict": {row: "one story" if one.story else "shown" for row, one in found.items()},
+            "story": {row: " and ".join(one.story) for row, one in found.items()},
+            "words": {row: ", ".join(one.words) for row, one in found.items()},
+            "example": {row: next(iter(one.examples), "") for row, one in found.items()},
+        }
+        tests = tests.assign(**{name: pd.Series(cells, dtype="str") for name, cells in columns.items()})
+        return tests.assign(examples=pd.Series({row: one.examples for row, one in found.items()}, dtype=object))
+
+    def _evidence(self, test: Any) -> Evidence:
+        windows, tokens = self.windows, self._sample.mentions.tokens
+        units = self._presence[[test.concept_index]].indices
+        units = np.sort(units[windows.group[units] == test.group_index])
+        story = self._story(test, windows.text[units], windows.text[windows.group == test.group_index])
+        if test.kind == "sentiment":
+            strongest = units[np.argsort(-np.abs(windows.sentiment[units]), kind="stable")]
+            mentions = np.searchsorted(windows.unit[self._by_unit], strongest[: 20 * _EXAMPLES : 3])
+            spans = [self._strongest_window(test.concept_index, first) for first in mentions[:_EXAMPLES]]
+            return Evidence([], tuple(self._sample.quote_span(*span) for span in spans), story)
+        is_hit = (windows.hits.concept == test.concept_index) & np.isin(windows.unit[windows.hits.mention], units)
+        mention, at = windows.hits.mention[is_hit], windows.hits.position[is_hit]
+        hits = pd.DataFrame({"unit": windows.unit[mention], "at": at, "term": windows.position[mention]})
+        hits = hits.assign(word=tokens.words[at], distance=(hits["at"] - hits["term"]).abs())
+        # A reader sees more easily whom "she" or "the woman" is than whose "his" is.
+        hits["distance"] += 4 * tokens.isin(OBLIQUE_PRONOUNS)[tokens.words[hits["term"]]] * (test.kind != "theme")
+        hits = hits.sort_values("distance", kind="stable")
+        commonest = hits.drop_duplicates(["unit", "word"])["word"].value_counts().index[:_WORDS]
+        # The words take turns, each with its closest cases.
+        hits = hits[hits["word"].isin(commonest)].drop_duplicates("unit")
+        hits = hits.assign(turn=hits.groupby("word").cumcount(), rank=commonest.get_indexer(hits["word"]))
+        chosen = hits.sort_values(["turn", "rank"]).head(_EXAMPLES)[["at", "term"]].to_numpy()
+        examples = tuple(self._sample.quote_span(min(pair), max(pair)) for pair in chosen)
+        return Evidence(tokens.vocabulary[commonest].tolist(), examples, story)
+
+    def _strongest_window(self, concept: int, first: int) -> tuple[int, int]:
+        """From a unit's mention to its most negative word, or for concept 1 its most positive one."""
+        windows, order, best = self.windows, self._by_unit, (-np.inf, 0, 0)
+        rows = order[first : np.searchsorted(windows.unit[order], windows.unit[order[first]], side="right")]
+        for row in rows:
+            values = self._valences[self._sample.mentions.tokens.words[windows.start[row] : windows.end[row]]]
+            values = values * (1 if concept else -1)
+            best = max(best, (values.sum(), windows.start[row] + values.argmax(), windows.position[row]))
+        return min(best[1:]), max(best[1:])
+
+    def _story(self, test: Any, supporting: np.ndarray, of_group: np.ndarray) -> list[str]:
+        """Leave out the texts with the two names that most of the evidence shares, and test what is left."""
+        names, holds = self._names
+        overall, chosen, left, group_left = holds.mean(axis=0), [], supporting, of_group
+        while len(supporting) >= _MIN_SAMPLED and len(left) and len(names) and len(chosen) < _STORIES:
+            shares = holds[left].sum(axis=0) / len(supporting)
+            shares[shares < _MIN_STORY_LIFT * overall] = 0
+            if shares[top := shares.argmax()] < _MIN_STORY_SHARE:
+                break
+            chosen.append(str(names[top]))
+            has_name = holds[:, [top]].toarray().ravel() > 0
+            left, group_left = left[~has_name[left]], group_left[~has_name[group_left]]
+        if not chosen:
+            return []
+        hits, others = test.documents * len(left) / len(supporting), test.others
+        odds = test.expected / (test.documents + others - test.expected) * len(group_left) / len(of_group)
+        hits, others = hits / test.design_effect, others / test.design_effect
+        holds_without = hits >= _MIN_LEFT and binomial_at_least(hits, hits + others, odds / (1 + odds)) < ALPHA
+        return [] if holds_without else chosen
+
+    @cached_property
+    def _names(self) -> tuple[np.ndarray, sparse.csr_array]:
+        """The proper names and, if long documents were cut, the documents; and [texts, names], which text has which."""
+        tokens, texts, lexicon = self._sample.mentions.tokens, self._sample.texts, self._stats.lexicon
+        identity = set().union(*lexicon.attribute_words.values()) - lexicon.first_names
+        is_described = self._stats.portrayal_words.single[tokens.look_up(self._stats.portrayal_words.numbers)] >= 0
+        columns = np.flatnonzero(self._sample.is_name & ~tokens.isin(identity) & ~is_described)
+        names, holds = np.array(tokens.vocabulary[columns].str.capitalize(), object), tokens.presence[:, columns]
+        if self._stats.unit == "passage" and self._stats.counts.totals["documents"] >= _MIN_SOURCES:
+            codes, sources = pd.factorize(self._sample.sources)
+            in_source = sparse_crosstab(np.arange(len(texts)), codes, (len(texts), len(sources)))
+            return np.append(names, sources), sparse.hstack([holds, in_source], format="csr")
+        return names, holds
+
+    @cached_property
+    def _presence(self) -> sparse.csr_array:
+        return unit_presence(self.windows, len(self._stats.portrayal_words.concepts))
+
+    @cached_property
+    def _by_unit(self) -> np.ndarray:
+        return np.argsort(self.windows.unit, kind="stable")
+
+    @cached_property
+    def _valences(self) -> np.ndarray:
+        words = self._stats.portrayal_words
+        return words.valence[self._sample.mentions.tokens.look_up(words.numbers)]

@@ -1,0 +1,1 @@
+"""Loads transformers text models, and scores texts with them."""
