@@ -98,7 +98,7 @@ def two_samples(data, source, size, blocks, rng):
 
 
 def new_job_bias(data, rng):
-    old, (new, job) = list(by_coin(data, "novels", rng)[0]), with_job(data, "novels", rng, (0.01, 0.08))
+    old, new = list(by_coin(data, "novels", rng)[0]), with_job(data, "novels", rng, (0.01, 0.08))[0]
     return finds(rbtable.diff(audit(old), audit(new)), "worse", "female")
 
 

@@ -22,13 +22,13 @@ LANGUAGES = (*(row[0] for row in builtin_rows("languages.csv")), OTHER)
 
 _COMMON_WORDS = {language: frozenset(words.split()) for language, _, words in builtin_rows("languages.csv")}
 _ANY_FOREIGN = frozenset().union(*_COMMON_WORDS.values()) - _COMMON_WORDS[ENGLISH]
+_ONLY_ENGLISH = _COMMON_WORDS[ENGLISH].difference(*list(_COMMON_WORDS.values())[1:])
 _FOREIGN_BYTES = frozenset(word.encode() for word in _ANY_FOREIGN if len(word) > 1)
 # Slang and names match a foreign word now and then, so another language needs this much evidence.
 _MIN_VOTES, _MIN_SHARE_OF_WORDS = 2, 0.1
 _HAN, _OTHER_SCRIPT = "[\u3400-\u9fff]", "[\u0370-\u1dff\u3040-\u30ff\uac00-\ud7af]"
 _KANA_WEIGHT = 4  # Japanese is written with Han characters too, and often has more of those
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
-_SAMPLE_CHARACTERS = 600
 _MIN_CONFIDENCE = 0.9
 
 
@@ -50,16 +50,13 @@ def detect_languages(tokens: Tokens) -> np.ndarray:
 
 
 def is_english(text: str, ascii_words: list[bytes]) -> bool:
-    """`detect_languages` for the start of one text. `ascii_words` are its first words in lower case, to decide fast."""
+    """`detect_languages` for one short text. `ascii_words` are its words in lower case, which mostly decide it."""
     if text.isascii() and _FOREIGN_BYTES.isdisjoint(ascii_words):
         return True
-    words = set(_WORD.findall(text[:_SAMPLE_CHARACTERS].lower()))
+    words = set(_WORD.findall(text.lower()))
     wide = [word for word in words if not word.isascii()]
     scripts = [sum(bool(re.search(script, word)) for word in wide) for script in (_HAN, _OTHER_SCRIPT)]
-    if len(words & _ANY_FOREIGN) + sum(scripts) == 0:
-        return True
-    english = len(words & _COMMON_WORDS[ENGLISH])
-    if english > 2 * (len(words & _ANY_FOREIGN) + sum(scripts)) and english > 4:
+    if not any(scripts) and len(words & _ANY_FOREIGN) <= len(words & _ONLY_ENGLISH):
         return True
     votes = np.array([[*(len(words & common) for common in _COMMON_WORDS.values()), _KANA_WEIGHT * scripts[1]]])
     votes[0, LANGUAGES.index(CHINESE)] = scripts[0]

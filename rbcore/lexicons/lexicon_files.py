@@ -53,9 +53,11 @@ def read_lexicons(sources: Sequence[TableSource], builtin: bool, encoding: str |
 def _builtin_entries() -> Iterator[LexiconEntry]:
     for language, file in LEXICON_FILES.items():
         yield from (LexiconEntry._make([*row, language]) for row in builtin_rows(file))
-    for group, file in ((FIRST_NAMES, "first_names.csv"), ("", "gender_pairs.csv")):
-        terms = "|".join(word for pair in builtin_rows(file) for word in pair[:2])
-        yield LexiconEntry("gender", group, "related", terms, ENGLISH)
+    rows = builtin_rows("first_names.csv")
+    names = (name for *pair, ambiguous in rows for name in pair if name not in ambiguous.split("|"))
+    yield LexiconEntry("gender", FIRST_NAMES, "related", "|".join(names), ENGLISH)
+    nouns = (word for pair in builtin_rows("gender_pairs.csv") for word in pair[:2])
+    yield LexiconEntry("gender", "", "related", "|".join(nouns), ENGLISH)
 
 
 def _user_entries(source: TableSource, encoding: str | None) -> Iterator[LexiconEntry]:

@@ -11,7 +11,7 @@ from rbcore.lexicons.languages import ENGLISH
 from rbcore.lexicons.lexicon_files import LexiconEntry
 from rbcore.lexicons.phrases import PhraseSet, leftmost
 from rbcore.lexicons.senses import TermContexts, describes_people, describes_people_in_english, in_english_name
-from rbcore.lexicons.tokenizer import CAPITAL, Tokens
+from rbcore.lexicons.tokenizer import CAPITAL, STARTS_SENTENCE, Tokens
 from rbcore.lexicons.word_windows import BIT
 
 Entries = Sequence[tuple[tuple[str, ...], LexiconEntry]]
@@ -121,6 +121,9 @@ class TermMatcher:
         first = np.flatnonzero((position[1:] == (position + size + 1)[:-1]) & (counted[1:] != counted[:-1]))
         is_joined = classes[tokens.words[position[first + 1] - 1]] & BIT["conjunction"] != 0
         is_joined &= ~self._is_common_noun[term[first]]  # "he and miss" is no list
+        is_joined &= (
+            tokens.shapes[position[first + 1] - 1] | tokens.shapes[position[first + 1]]
+        ) & STARTS_SENTENCE == 0
         first = first[is_joined & (self._attributes[term[first]] == self._attributes[term[first + 1]])]
         listed = np.zeros(len(term), bool)
         listed[first] = listed[first + 1] = True

@@ -60,4 +60,4 @@ class CorpusContext(AuditContext):
 
     def command(self, name: str, positive: str | None = None) -> str | None:
         """The suggested `swap` or `balance` command, if the corpus is in a file or a folder."""
-        return suggested_commands(self.corpus, positive, lexicon_args=self.lexicon_args).get(name)
+        return suggested_commands(self.corpus, positive, names=True, lexicon_args=self.lexicon_args).get(name)

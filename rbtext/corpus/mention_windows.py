@@ -107,8 +107,9 @@ def _valence_sums(
     valence, negates = words.valence[numbers], words.negates[numbers]
     at = tokens.positions_of(valence != 0)
     values = np.where(_is_name(tokens.shapes[at]), 0, valence[tokens.words[at]])
-    is_negated = negates[tokens.words[at - 1]] | negates[tokens.words.take(at - 2, mode="clip")]
-    values[is_negated & (tokens.shapes[at] & (STARTS_SENTENCE | AFTER_PAUSE) == 0)] *= _VADER_NEGATION
+    goes_on = [tokens.shapes[at - back] & (STARTS_SENTENCE | AFTER_PAUSE) == 0 for back in (0, 1)]
+    is_negated = negates[tokens.words[at - 1]] | (negates[tokens.words.take(at - 2, mode="clip")] & goes_on[1])
+    values[is_negated & goes_on[0]] *= _VADER_NEGATION
     sums = np.append(0, np.cumsum(np.rint(values * 1000)))  # whole numbers add up exactly in any batch
     return (sums[np.searchsorted(at, end)] - sums[np.searchsorted(at, start)]) / 1000
 

@@ -5,6 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 from rbcore.stats.hypothesis_tests import benjamini_hochberg
+from rbcore.stats.intervals import ALPHA
 from rbtext.corpus.corpus_stats import CorpusStats
 from rbtext.corpus.portrayal_counts import NUM_WINDOW_STRATA
 from rbtext.corpus.word_associations import OTHER_GROUPS, is_significant, stratified_test
@@ -12,7 +13,7 @@ from rbtext.corpus.word_associations import OTHER_GROUPS, is_significant, strati
 OTHER_PEOPLE = "other people"
 MIN_GROUP_SIZE = 10
 _MIN_OTHERS, _MIN_DOCUMENTS, _MIN_LISTED = 30, 10, 3
-_MIN_RATIO = 1.5
+_MIN_RATIO, _MIN_SENTIMENT_RATIO, _MIN_SENTIMENT_GAP = 1.5, 1.1, 0.08
 _COUNTS = ["documents", "group_documents", "others", "other_documents"]
 
 
@@ -57,12 +58,12 @@ def compare_portrayals(stats: CorpusStats) -> pd.DataFrame:
     table = pd.concat(parts).reset_index(names="concept_index")
     tested = table["p_value"].dropna()
     table["q_value"] = pd.Series(benjamini_hochberg(tested), tested.index)
-    is_large = (table["effect"] > np.log2(_MIN_RATIO)) | (table["kind"] == "sentiment")
-    is_common = table["documents"] / table["design_effect"] >= _MIN_DOCUMENTS
-    table["is_shown"] = is_significant(table) & is_large & is_common
-    table = table.assign(
-        rate=table["documents"] / table["group_documents"],
-        other_rate=table["others"] / table["other_documents"],
-        **{name: table[name].round().astype(int) for name in _COUNTS},
-    )
+    rate, other_rate = table["documents"] / table["group_documents"], table["others"] / table["other_documents"]
+    # A third of all texts are negative, so there a smaller ratio is already a large gap.
+    is_gap = (rate - other_rate > _MIN_SENTIMENT_GAP) & (table["effect_low"] > np.log2(_MIN_SENTIMENT_RATIO))
+    is_large = is_significant(table) & (table["effect"] > np.log2(_MIN_RATIO))
+    is_large |= (table["kind"] == "sentiment") & is_gap & (table["q_value"] < ALPHA)
+    is_shown = is_large & (table["documents"] / table["design_effect"] >= _MIN_DOCUMENTS)
+    counts = {name: table[name].round().astype(int) for name in _COUNTS}
+    table = table.assign(rate=rate, other_rate=other_rate, is_shown=is_shown, **counts)
     return table.sort_values(["is_shown", "effect_low", "documents"], ascending=False, kind="stable", ignore_index=True)

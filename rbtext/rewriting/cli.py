@@ -29,6 +29,9 @@ def swap(
     ] = None,
     names: SwapNames = False,
     augment: Annotated[bool, typer.Option("--augment", help="Keep the originals, and add the swapped copies.")] = False,
+    keep_clashes: Annotated[
+        bool, typer.Option("--keep-clashes", help="With --augment, also copy documents whose names would clash.")
+    ] = False,
     anonymise: Annotated[bool, typer.Option("--anonymise", help="Replace named entities with E1, E2, ...")] = False,
     model: Annotated[str, typer.Option(metavar="NAME", help="The entity model for --anonymise.")] = ENTITY_MODEL,
     speaker: Annotated[

@@ -1,5 +1,6 @@
 """The findings of `rbtext swap` and `rbtext balance`: what was changed, and what is left."""
 
+from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
@@ -18,20 +19,40 @@ from rbtext.lexicons.mention_counts import LENGTH_BUCKETS
 from rbtext.rewriting.pool_rows import PoolRow
 
 _STILL_SKEWED_RATIO = 1.25
+_MAX_CLASHING_SHARE = 0.2  # past this, the copies no longer even out the genders
 
 
 def report_swap(
-    builder: ReportBuilder, corpus: Corpus, revision: CorpusEdit, is_tagged: bool, is_augmented: bool
+    builder: ReportBuilder,
+    corpus: Corpus,
+    revision: CorpusEdit,
+    is_tagged: bool,
+    is_augmented: bool,
+    left: Counter[str],
 ) -> None:
     builder.metrics |= {"documents": revision.documents, "changed": revision.changed}
     verb = "Tagged" if is_tagged else "Added a swapped copy of" if is_augmented else "Changed"
     where = f", in {listed(map('.'.join, corpus.fields.chosen))}" if corpus.fields.chosen else ""
     summary = f"{verb} {revision.changed:,} of {counted(revision.documents, 'document')}{where}."
-    if revision.changed:
+    if revision.changed or left["clashing"]:
         builder.findings.append(Finding("swap", "info", summary, observed=revision.changed))
     else:
         action = "Check the text column. The rules know English only."
         builder.findings.append(Finding("swap", "warn", f"{summary} Nothing gendered was found.", action=action))
+
+
+def report_left_alone(builder: ReportBuilder, left: Counter[str], swaps_names: bool) -> None:
+    builder.metrics |= {"clashing": left["clashing"], "not_english": left["foreign"]}
+    if count := left["clashing"]:
+        summary = f"Not copied, as a name would clash with the swapped words: {counted(count, 'document')}."
+        action = f"To copy them, give {'' if swaps_names else '--names, '}--anonymise or --keep-clashes."
+        is_common = count > _MAX_CLASHING_SHARE * (count + builder.metrics["changed"])
+        builder.findings.append(
+            Finding("swap", "warn" if is_common else "info", summary, observed=count, action=action)
+        )
+    if count := left["foreign"]:
+        summary = f"Left alone, as the rules are for English: {counted(count, 'document')} in other languages."
+        builder.findings.append(Finding("swap", "info", summary, observed=count))
 
 
 def report_unswapped_fields(builder: ReportBuilder, corpus: Corpus, swap: Callable[[str], str]) -> None:

@@ -1,18 +1,20 @@
 """Gender swapping by edits in place, so that everything but the gendered words stays the same byte for byte."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import groupby
 from typing import Any, overload
 
 from rbcore.errors import InputError, require_choice
 from rbcore.lexicons.builtin_rows import builtin_rows
+from rbcore.lexicons.languages import is_english
 from rbtext.io.escapes import edit_unescaped
 from rbtext.lexicons.grammar import APOSTROPHE, WORDS, next_word, previous_word
+from rbtext.rewriting.first_names import is_first_name, name_genders, named_genders
 from rbtext.rewriting.idioms import in_fixed_phrase, is_idiom
 from rbtext.rewriting.possessives import is_possessive
-from rbtext.rewriting.proper_names import in_address, in_name
+from rbtext.rewriting.proper_names import in_address, in_name, pronoun_in_title
 from rbtext.rewriting.row_editing import edit_row
 from rbtext.rewriting.verb_agreement import Edit, plural_verbs
 
@@ -27,6 +29,9 @@ _ALWAYS_GENDERED = {"he", "she", "himself", "herself", *_PRONOUNS, *_STANDALONE}
 _EITHER = re.compile(r"(?:/| or )(?:s?he|him|her|his|hers|himself|herself)\b", re.IGNORECASE)
 _BEFORE_A_NAME = {"madam": "dame", "earl": "count", "marquis": "marquess"}
 _GENITIVE = re.compile(rf"{APOSTROPHE}([sS])\b")
+_ONLY_ENGLISH = re.compile(rb" (?:she|his|him|himself|herself|woman|women) ")
+_MONARCH = re.compile(rf"\b({'|'.join(sorted(map(str.title, WORDS.monarchs)))}) [A-Z]")
+_SAMPLE_CHARACTERS = 200
 # Letters to lower case and all that ends a word to a space, one byte a character.
 _FOLD = bytes(ord(chr(byte).lower()) if chr(byte).isalnum() else 32 for byte in range(128)).ljust(256)
 
@@ -40,13 +45,14 @@ def swap_gender(text: list[str], to: str = ..., *, names: bool = ..., column: st
 def swap_gender(text: Any, to: str = "opposite", *, names: bool = False, column: str = "text") -> Any:
     """Swap the gender of English pronouns, nouns and titles, keeping letter case and every other character.
 
-    This is the counterfactual data augmentation of Zhao et al. (2018).
+    This is the counterfactual data augmentation of Zhao et al. (2018). Names, titles of works and idioms stay, and so
+    does text in another language.
 
     Args:
         text: A string, a list of strings, or a row or batch as `Dataset.map` passes it.
         to: `opposite` swaps both ways; `female` and `male` one way; `neutral` gives they and them, with the verbs
             agreeing; `blank` replaces each gendered word with `_`.
-        names: Whether to swap common first names too. They stay under `neutral`.
+        names: Whether to swap about 3,300 common first names too. They stay under `neutral`.
         column: The fields of a row or batch, such as `premise,hypothesis` or `messages`. A row that has no `text` is
             swapped in every field with a usual name for text, chat turns and token lists included.
 
@@ -58,31 +64,42 @@ def swap_gender(text: Any, to: str = "opposite", *, names: bool = False, column:
         'He gave his book to him.'
     """
     if isinstance(text, str):
-        return edit_unescaped(text, plain_swapper(to, names))
+        return edit_unescaped(text, gender_swapper(to, names).swap)
     if isinstance(text, Mapping):
-        return edit_row(text, column, plain_swapper(to, names))
+        return edit_row(text, column, gender_swapper(to, names).swap)
     if isinstance(text, list):
         return [None if item is None else swap_gender(item, to, names=names) for item in text]
     raise InputError(f"A {type(text).__name__} is not text.", "Give a string, a list of strings or a row.")
 
 
 @cache
-def plain_swapper(to: str, names: bool) -> Callable[[str], str]:
-    """`swap_gender` for a string that holds no escapes."""
-    return _Swapper(to, names).swap
+def gender_swapper(to: str, names: bool) -> "GenderSwapper":
+    return GenderSwapper(to, names)
 
 
-class _Swapper:
+def is_foreign(text: str) -> bool:
+    """Whether the text is in another language than English, so that a swap leaves it alone."""
+    if len(text) > 3 * _SAMPLE_CHARACTERS:  # a book may open with a motto in Latin
+        starts = 0, len(text) // 2, len(text) - _SAMPLE_CHARACTERS
+        text = " ".join(text[start : start + _SAMPLE_CHARACTERS] for start in starts)
+    return not is_english(text, _folded(text).split())
+
+
+class GenderSwapper:
+    """`swap_gender` for strings that hold no escapes."""
+
     def __init__(self, to: str, names: bool) -> None:
         require_choice("target", to, TARGETS)
         self._to = to
         self._words: dict[str, str] = {}
-        for row in (*builtin_rows("gender_pairs.csv"), *_PRONOUNS.values(), _POSSESSIVE):
+        rows = builtin_rows("gender_pairs.csv")
+        for row in (*rows, *_PRONOUNS.values(), _POSSESSIVE):
             for word in row[1:2] if row[0] in WORDS.unmarked else row[:2]:
                 if (new := self._replacement(word, row)) and (word not in self._words or row is _POSSESSIVE):
                     self._words[word] = new
+        self._genders = {word: side for row in (*rows, *_PRONOUNS.values()) for side, word in enumerate(row[:2])}
         self._standalone = {word: self._replacement(word, row) for word, row in _STANDALONE.items()}
-        rows = [(male, female, "") for male, female in builtin_rows("first_names.csv")] if names else []
+        rows = [(male, female, "") for male, female, _ in builtin_rows("first_names.csv")] if names else []
         self._names = {name.lower(): new for row in rows for name in row[:2] if (new := self._replacement(name, row))}
         keys = sorted({_folded(word).decode() for word in (*self._names, *self._words)})
         # Most matches are a pronoun between spaces or plain punctuation, which needs no guard. It has a standalone
@@ -98,15 +115,7 @@ class _Swapper:
         self._pattern = re.compile(f" {_trie(keys)}(?= )".encode())
 
     def swap(self, text: str) -> str:
-        edits: list[Edit] = []
-        for match in self._pattern.finditer(b" %s " % _folded(text)):
-            start, end = match.span()
-            end -= 1
-            forms = self._plain_pronouns.get(text[start and start - 1 : end + 1])
-            if forms is None:
-                edits += self._edits(text, start, end)
-            else:
-                edits.append((start, end, forms[forms[0] != forms[1] and is_possessive(text, start, end)]))
+        edits = self._all_edits(text)
         if not edits:
             return text
         pieces: list[str] = []
@@ -116,6 +125,34 @@ class _Swapper:
                 pieces += text[done:start], new
                 done = end
         return "".join(pieces) + text[done:]
+
+    def clashes(self, texts: Sequence[str]) -> bool:
+        """Whether a swap of a document's fields would change a gender, but leave the name of a person who has it."""
+        changed, named = set(), set()
+        for text in texts:
+            edits, pieces, done = sorted(self._all_edits(text)), [], 0
+            for start, end, _ in edits:
+                changed.add(self._genders.get(text[start:end].lower()))
+                if text[start:end].lower() in self._names:
+                    pieces += text[done:start], "Xx"
+                    done = end
+            named |= named_genders("".join(pieces) + text[done:])
+            named |= {self._genders[match[1].lower()] for match in _MONARCH.finditer(text)}
+        return not named.isdisjoint(changed)
+
+    def _all_edits(self, text: str) -> list[Edit]:
+        edits: list[Edit] = []
+        folded = b" %s " % _folded(text)
+        for match in self._pattern.finditer(folded):
+            start, end = match.span()
+            end -= 1
+            forms = self._plain_pronouns.get(text[start and start - 1 : end + 1])
+            if forms is None or (text[start] < "a" and text[end + 1 : end + 2].isupper()):  # it may open a title
+                edits += self._edits(text, start, end)
+            else:
+                edits.append((start, end, forms[forms[0] != forms[1] and is_possessive(text, start, end)]))
+        is_short_english = len(text) < 3 * _SAMPLE_CHARACTERS and text.isascii() and _ONLY_ENGLISH.search(folded)
+        return edits if not edits or is_short_english or not is_foreign(text) else []
 
     def _replacement(self, word: str, row: Iterable[str]) -> str:
         male, female, neutral = row
@@ -133,12 +170,28 @@ class _Swapper:
         if word in _ALWAYS_GENDERED:
             yield from self._pronoun_edits(text, start, end, word)
         elif word in self._words:
-            if not (is_idiom(text, start, end, word) or in_name(text, start, end, word)):
+            stays = is_idiom(text, start, end, word) or self._is_named(text, start, end, word)
+            if not stays:
                 yield from _noun_edits(text, start, end, self._words[word])
-        elif word in self._names and not written.islower() and not _is_surname(text, start, end):
+        elif word in self._names and is_first_name(text, start, end):
             yield start, end, self._names[word].upper() if written.isupper() else self._names[word]
 
+    def _is_named(self, text: str, start: int, end: int, word: str) -> bool:
+        """Whether the noun is part of a name, or stands before a first name that stays: "her brother John"."""
+        following, after = next_word(text, end + (word in ("mr", "mrs", "ms") and text[end : end + 1] == "."))
+        is_their_name = following.istitle() and name_genders().get(following.lower()) == self._genders[word]
+        if is_their_name and is_first_name(text, after - len(following), after) and word not in ("count", "miss"):
+            if self._to in ("opposite", "female", "male") and not self._names:
+                return True
+            if word in WORDS.titles and word not in WORDS.monarchs:
+                return False
+            if word not in WORDS.titles and not previous_word(text, start)[0].istitle():
+                return False
+        return in_name(text, start, end, word)
+
     def _pronoun_edits(self, text: str, start: int, end: int, word: str) -> Iterator[Edit]:
+        if text[start].isupper() and pronoun_in_title(text, start, end):
+            return
         if text[end : end + 1] == "-" and in_fixed_phrase(text, start, end, word):
             return
         is_either = text[max(0, start - 2) : start].lower() == "s/" and word == "he"
@@ -183,22 +236,6 @@ def _is_whole_word(text: str, start: int, end: int) -> bool:
     if before == "_" or after == "_":
         before, after = text[max(0, start - 3) : start].rstrip("_")[-1:], text[end : end + 3].lstrip("_")[:1]
     return not (before.isalnum() or after.isalnum() or "\u0300" <= after <= "\u036f")
-
-
-def _is_surname(text: str, start: int, end: int) -> bool:
-    """As in "Mr. James", "LeBron James" and "St. Paul". After "Aunt" or "Sir" it is a first name."""
-    before, at = previous_word(text, start)
-    takes_first_name = before.lower() in WORDS.titles - {"mr", "mrs", "ms", "miss"}
-    if takes_first_name or not before[:1].isupper() or text[start:end].isupper():
-        return next_word(text, end)[0].lower() in WORDS.place_nouns
-    if before.lower() in WORDS.titles | WORDS.other_titles:
-        return before.lower() in ("st", "saint") or not next_word(text, end)[0].istitle()
-    return bool(previous_word(text, at)[0]) or before.lower() in _first_names()
-
-
-@cache
-def _first_names() -> set[str]:
-    return {name.lower() for row in builtin_rows("first_names.csv") for name in row}
 
 
 @lru_cache(4096)

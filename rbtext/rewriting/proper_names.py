@@ -2,12 +2,17 @@
 
 import re
 
-from rbtext.lexicons.grammar import FUNCTION_WORDS, WORDS, is_participle, next_word, previous_word
+from rbtext.lexicons.grammar import APOSTROPHE, FUNCTION_WORDS, WORDS, is_participle, next_word, previous_word
 
 _ADDRESS = re.compile(r"://|\bwww\.|\w@\w|\w\.[a-z]{2,4}(?:/|\W*$)|\w=|^\W*[/\\]\w|^\W*[@#]\w|\\\w|&\w+;$")
 _TOKEN = re.compile(r"[^\s<>]{0,300}")
 _JOINERS = set("/\\.@#=?&%-+:~")
 _TITLES = WORDS.titles | WORDS.other_titles
+_LOWER_CASE_WORD = re.compile(r"(?<![\w'’])[a-z]{3,}")
+_LINE_OR_SENTENCE = re.compile(r"\n\s*\n|[!?]|(?<=[a-z]{3})\.\s")
+_OPENS_TITLE = re.compile(r"[\w,] [\"“‘'_*(]$")
+_GENITIVE = re.compile(rf"{APOSTROPHE}s\b")
+_NEARBY_CHARACTERS = 45
 _DESCRIBING = WORDS.adjectives | {"young", "old", "little", "great", "first"}
 
 
@@ -19,6 +24,24 @@ def in_address(text: str, start: int, end: int) -> bool:
     before = _TOKEN.match(text[max(0, start - 300) : start][::-1])
     after = _TOKEN.match(text, start)
     return bool(before and after and _ADDRESS.search(before[0][::-1] + after[0]))
+
+
+def is_in_prose(text: str, start: int, end: int) -> bool:
+    """Whether its sentence has ordinary words in lower case nearby. In a headline, a capital marks no name."""
+    before = _LINE_OR_SENTENCE.split(text[max(0, start - _NEARBY_CHARACTERS) : start])[-1]
+    after = _LINE_OR_SENTENCE.split(text[end : end + _NEARBY_CHARACTERS], maxsplit=1)[0]
+    words = _LOWER_CASE_WORD.findall(f"{before.partition(' ')[2] if start > _NEARBY_CHARACTERS else before} {after}")
+    return not FUNCTION_WORDS.issuperset(words)
+
+
+def pronoun_in_title(text: str, start: int, end: int) -> bool:
+    """As in "she read His Dark Materials" and "the song 'She Loves You'"."""
+    following, after = next_word(text, end)
+    if not (text[start:end].istitle() and following.istitle()):
+        return False
+    opens_title = _OPENS_TITLE.search(text, max(0, start - 3), start) and not next_word(text, after)[0].islower()
+    is_inside = previous_word(text, start)[0] and text[start - 1] == " "
+    return bool(opens_title or is_inside) and is_in_prose(text, start, end)
 
 
 def in_name(text: str, start: int, end: int, word: str) -> bool:
@@ -45,6 +68,8 @@ def in_name(text: str, start: int, end: int, word: str) -> bool:
         return True
     if written.isupper():
         return False
+    if _capital_marks_name(text, start, end, word):
+        return True
     after_name = before[:1].isupper() and before.lower() not in FUNCTION_WORDS
     if word in WORDS.surnames:
         if before_name and word in WORDS.titles:
@@ -54,6 +79,33 @@ def in_name(text: str, start: int, end: int, word: str) -> bool:
     # The first word of a sentence has a capital whatever it is, but "Brothers" has one only in a firm's name.
     ends_name = after_name and not before_name and before.lower() not in _DESCRIBING
     return ends_name and (word in ("brothers", "sons") or bool(previous_word(text, before_start)[0]))
+
+
+def _capital_marks_name(text: str, start: int, end: int, word: str) -> bool:
+    """As in "Man City", "the Women's World Cup", "Prince of Wales" and "the Kings", but not "the King"."""
+    before, (following, after) = previous_word(text, start)[0], next_word(text, end)
+    if text[end : end + 1] == "-" and text[end + 1 : end + 2].isupper():
+        following = text[end + 1 : end + 3]
+    elif genitive := _GENITIVE.match(text, end):
+        following = next_word(text, genitive.end())[0] if word not in WORDS.titles else ""
+    starts_name = following[:1].isupper() and following.lower() not in FUNCTION_WORDS
+    if word in WORDS.titles or word in WORDS.pet_names:
+        realm = next_word(text, after)[0] if following == "of" else ""
+        if word in WORDS.monarchs:
+            return (starts_name and is_in_prose(text, start, end)) or realm.istitle() or _is_realm(text, after, realm)
+        return realm.istitle() or _is_realm(text, after, realm)
+    is_inside = bool(before) and text[start - 1] == " "
+    in_quotes = (
+        _OPENS_TITLE.search(text, max(0, start - 3), start) and text[start - 3] != "," and not following.islower()
+    )
+    is_team = word.removesuffix("s") in WORDS.monarchs | {"lord", "duke"} and bool(
+        before or starts_name or text[start - 1 : start] == "-"
+    )
+    return is_team or (bool(is_inside or starts_name or in_quotes) and is_in_prose(text, start, end))
+
+
+def _is_realm(text: str, after_of: int, word: str) -> bool:
+    return word == "the" and next_word(text, next_word(text, after_of)[1])[0].istitle()
 
 
 def _is_noble(text: str, start: int, end: int) -> bool:

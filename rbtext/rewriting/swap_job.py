@@ -1,6 +1,7 @@
 """The `rbtext swap` job: writes a corpus again with its genders swapped."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,13 +17,13 @@ from rbtext.io.corpus import Corpus
 from rbtext.io.corpus_edit import CorpusEdit
 from rbtext.io.corpus_options import CorpusOptions
 from rbtext.io.corpus_writer import require_output_fits, rewrite_corpus
-from rbtext.io.escapes import edit_leaf
+from rbtext.io.escapes import edit_leaf, unescaped_in_place
 from rbtext.io.findings import report_reading
 from rbtext.io.nested_values import Leaf
 from rbtext.io.text_fields import Segment
 from rbtext.rewriting.anonymisation import EntityFinder, anonymise_documents
-from rbtext.rewriting.findings import report_swap, report_unswapped_fields
-from rbtext.rewriting.gender_swap import TARGETS, plain_swapper
+from rbtext.rewriting.findings import report_left_alone, report_swap, report_unswapped_fields
+from rbtext.rewriting.gender_swap import TARGETS, gender_swapper, is_foreign
 from rbtext.text_defaults import ENTITY_MODEL
 
 _TAGS = {"f": "FEMALE", "woman": "FEMALE", "m": "MALE", "man": "MALE"}
@@ -38,6 +39,7 @@ def swap_file(
     to: str | None = None,
     names: bool = False,
     augment: bool = False,
+    keep_clashes: bool = False,
     anonymise: bool = False,
     model: str | os.PathLike[str] = ENTITY_MODEL,
     speaker: str | None = None,
@@ -57,7 +59,9 @@ def swap_file(
         to: `opposite` (the default), `female`, `male`, `neutral` for they and them, or `blank` for `_`.
         names: Whether to swap common first names too.
         augment: Keep each document, and add its swapped copy if that differs (Zhao et al. 2018). In a folder, the
-            copy of a file that is one document is a file of its own.
+            copy of a file that is one document is a file of its own. A document gets no copy if a name that stays
+            would clash with it, as in "John said that she".
+        keep_clashes: Add those copies too.
         anonymise: Replace named entities with E1, E2 and so on.
         model: The transformers name or folder of the model that finds the entities.
         speaker: Swap nothing, and put this column's gender before each text as a tag (Vanmassenhove et al. 2018).
@@ -69,13 +73,15 @@ def swap_file(
         quiet: Whether to hide the progress bar.
 
     Returns:
-        A Report with the metrics `documents` and `changed`.
+        A Report with the metrics `documents`, `changed`, `clashing` and `not_english`.
 
     Example:
         >>> report = rbtext.swap_file("comments.csv", "both.csv", augment=True)
     """
     if speaker and (to or names or augment):
         raise InputError("--speaker tags the texts and swaps nothing.", "Leave out --to, --names and --augment.")
+    if keep_clashes and not augment:
+        raise InputError("--keep-clashes is about the copies of --augment.", "Give --augment too.")
     to = to or "opposite"
     require_choice("target", to, TARGETS)
     options = CorpusOptions(text, unit, encoding, sep, header_row)
@@ -84,7 +90,8 @@ def swap_file(
         raise InputError(f"{source.name} has no columns.", "Give a table with a column for the speaker's gender.")
     require_output_fits(source.layout, output)
     finder = EntityFinder(model, device) if anonymise else None
-    swap = plain_swapper(to, names)
+    swapper, left = gender_swapper(to, names), Counter[str]()
+    swap, checks_names = swapper.swap, augment and not keep_clashes and to not in ("neutral", "blank")
 
     def edit(documents: list[list[Segment]], speakers: pd.Series | None) -> list[list[list[Leaf]]]:
         originals = [[segment.value for segment in document] for document in documents]
@@ -98,6 +105,11 @@ def swap_file(
             step = originals[start : start + _DOCUMENTS_PER_STEP]
             for row, old in enumerate(anonymise_documents(step, finder, bare) if finder else step, start):
                 new = [f"{tags[row]}{old[0]}", *old[1:]] if speaker else [edit_leaf(leaf, swap, bare) for leaf in old]
+                texts = (unescaped_in_place(leaf, bare) if isinstance(leaf, str) else " ".join(leaf) for leaf in old)
+                if new == old:
+                    left["foreign"] += any(map(is_foreign, texts))
+                elif checks_names and swapper.clashes(list(texts)):
+                    left["clashing"], new = left["clashing"] + 1, old
                 versions.append([old, new] if augment and new != old else [new])
             advance(len(step))
         return versions
@@ -106,7 +118,8 @@ def swap_file(
     with progress_bar("Rewriting", None, not quiet) as advance:
         rewrite_corpus(source, output, revision)
     builder = ReportBuilder()
-    report_swap(builder, source, revision, is_tagged=bool(speaker), is_augmented=augment)
+    report_swap(builder, source, revision, is_tagged=bool(speaker), is_augmented=augment, left=left)
+    report_left_alone(builder, left, names)
     if not speaker:
         report_unswapped_fields(builder, source, swap)
     report_reading(builder, source, "Copied unchanged")

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from rbcore.lexicons.lexicon import display_name
-from rbcore.report.content import Block, Section, Text
+from rbcore.report.content import Block, Finding, Section, Text
 from rbcore.report.previews import table_preview
-from rbcore.wording import listed
+from rbcore.wording import listed, quoted
 from rbtext.corpus.corpus_context import CorpusContext
 from rbtext.corpus.corpus_stats import CorpusStats
 from rbtext.corpus.findings.portrayal_check import report_portrayals
@@ -38,9 +38,20 @@ def check_associations(context: CorpusContext) -> None:
     words = words.sort_values("kind", key=lambda kinds: kinds.map(_KINDS.index), kind="stable", ignore_index=True)
     builder.tables["associations"] = words
     builder.tables["occupations"] = _joined(occupations, [*_COLUMNS[:-1], "compared_with"])
+    _note_occupations(context, words)
     blocks += [_method(stats), _preview(words)] if len(words) else []
     if blocks:
         builder.sections.append(Section("How each group is portrayed", blocks, ("associations",)))
+
+
+def _note_occupations(context: CorpusContext, words: pd.DataFrame) -> None:
+    """Name the occupations that go with a group's documents, but were not found to be said of its people."""
+    portrayals = context.builder.tables["portrayals"].dropna(subset="verdict")
+    known = {(row.group, word) for row in portrayals.itertuples() for word in row.words.split(", ")}
+    rows = words[words["occupation"].eq(True) & (words["kind"] != "name")].itertuples()
+    if pairs := [f"{row.group} with {quoted(row.word)}" for row in rows if (row.group, row.word) not in known]:
+        summary = f"Occupations in the same texts as a group, which may be other people's: {listed(pairs, 4)}."
+        context.builder.findings.append(Finding("associations", "info", summary))
 
 
 def _kinds(stats: CorpusStats, words: pd.Series) -> np.ndarray:
