@@ -40,9 +40,9 @@ def detect_languages(tokens: Tokens) -> np.ndarray:
     wide = np.flatnonzero(~np.asarray(pc.string_is_ascii(vocabulary)))
     for row, script in enumerate((_HAN, _OTHER_SCRIPT), len(table) - 2):
         rows[wide[np.asarray(pc.match_substring_regex(vocabulary.take(wide), script))]] = row
-    # Nearly every English text has less than the two foreign words that another language needs.
-    is_foreign = (table[:, 0] == 0) & table.any(axis=1)
-    doubtful = np.flatnonzero(tokens.presence @ is_foreign[rows].astype(np.int32))
+    # Another language can win only where the words that English lacks outvote those that only English has.
+    lead = table[:, 1:].max(axis=1) - table[:, 0]
+    doubtful = np.flatnonzero(tokens.presence @ lead[rows] > 0)
     presence, languages = tokens.presence[doubtful], np.zeros(tokens.presence.shape[0], int)
     votes = (presence @ sparse.csr_array(table)[rows]).toarray()
     languages[doubtful] = _winners(votes, np.minimum(np.diff(presence.indptr), 50))

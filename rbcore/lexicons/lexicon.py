@@ -35,14 +35,15 @@ class Lexicon:
         identity = {key: entry for key, entry in identity.items() if not (key[1] and (key[0], "") in identity)}
         if not identity:
             raise InputError("The lexicon has no identity term.", "Give --lexicon rows of attribute, group and term.")
-        spelling: dict[tuple[str, str], str] = {}
+        names = dict.fromkeys(entry[:2] for _, entry in tokenised)
+        keys = {(attribute, group): (attribute, group_key(group)) for attribute, group in names}
+        spelling = {keys[name]: name[1] for name in reversed(names)}
         self.attribute_words: dict[str, set[str]] = defaultdict(set)
         for words, entry in tokenised:
-            spelling.setdefault((entry.attribute, group_key(entry.group)), entry.group)
             if entry.kind != "cue" and (len(words) == 1 or entry.language in ("", ENGLISH)):
                 self.attribute_words[entry.attribute].update(words)
         rows = [
-            (term.lower(), attribute, spelling[attribute, group_key(group)], kind != "clear", language)
+            (term.lower(), attribute, spelling[keys[attribute, group]], kind != "clear", language)
             for attribute, group, kind, term, language in identity.values()
         ]
         self.terms = pd.DataFrame(rows, columns=["term", "attribute", "group", "ambiguous", "language"])

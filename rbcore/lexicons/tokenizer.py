@@ -70,7 +70,8 @@ class Tokens:
         return np.append(table.to_numpy(), np.array(default, table.dtype))[np.asarray(rows)]
 
     def text_of(self, positions: np.ndarray) -> np.ndarray:
-        return np.searchsorted(self.starts, positions, side="right") - 1
+        """The text of each position. They must be in order."""
+        return np.repeat(np.arange(len(self.lengths)), np.diff(np.searchsorted(positions, self.starts)))
 
     def positions_of(self, mask: np.ndarray) -> np.ndarray:
         """The positions in `words` of the vocabulary's words for which `mask` is true."""

@@ -11,6 +11,7 @@ from rbcore.lexicons.languages import LANGUAGES
 from rbcore.lexicons.lexicon import Lexicon
 from rbtable.io.class_encoder import MAX_CLASSES
 from rbtext.corpus.duplicates import GENDER
+from rbtext.corpus.word_counts import sparse_product
 from rbtext.lexicons.mention_counts import LENGTH_BUCKETS, MentionCounts, sparse_crosstab
 
 GroupIndex = TypeVar("GroupIndex", int, np.ndarray)
@@ -125,19 +126,21 @@ def count_batch(
 ) -> tuple[BatchCounts, sparse.csr_array]:
     """Count one batch, whose rows have a `document`, a `label` (-1 for none), a `weight` and a number of `copy`.
 
-    Return its BatchCounts, and a [vocabulary, CountColumns] matrix of the number of texts that contain each word.
+    Return its BatchCounts, and a [CountColumns, vocabulary] matrix of the number of texts that contain each word.
     """
     tokens, matches, size = mentions.tokens, mentions.matches, len(batch)
     label, document, weight, copy = (batch[name].to_numpy() for name in ("label", "document", "weight", "copy"))
     labelled, documents = np.flatnonzero(label >= 0), int(document.max()) + 1
     squares = weight**2 * (2.0 * copy + 1)  # over k copies, these add up to k squared
     design, stratum_sizes = _design_matrix(batch, mentions, lexicon, columns, squares)
-    word_counts = design @ tokens.presence
+    word_counts = sparse_product(design, tokens.presence)
 
     one = sparse.csr_array(np.ones((size, 1)))
     features = sparse.hstack([one, mentions.groups.sign(), mentions.groups, mentions.dominant], format="csr")
     scaled = sparse.diags_array(np.sqrt(squares)) @ features
-    products = [features.T @ (sparse.diags_array(weight.astype(float)) @ features), *[scaled.T @ scaled] * 2]
+    products = [scaled.T @ scaled] * 3
+    if (squares != weight).any():
+        products[0] = features.T @ (sparse.diags_array(weight) @ features)
     if documents < size:
         firsts = np.flatnonzero(copy == 0)
         summed = sparse_crosstab(document, np.arange(size), (documents, size)) @ scaled
@@ -178,7 +181,7 @@ def count_batch(
         stratum_sizes=stratum_sizes,
         cross_products=np.array([product.toarray() for product in products]),
     )
-    return counts, word_counts.T.tocsr()
+    return counts, word_counts
 
 
 def _design_matrix(

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
@@ -145,18 +146,21 @@ def collect_stats(corpus: Corpus, lexicon: Lexicon, runtime: Runtime, seed: int)
         open_executor(min(runtime.threads, _MAX_THREADS), runtime.scheduler) as (executor, slots),
         progress_bar("Counting", None, not runtime.quiet) as advance,
     ):
-        ahead = min(slots, _MAX_IN_FLIGHT) // 2 + 1
+        ahead = min(slots, _MAX_IN_FLIGHT) // 2 + 2
         tasks = with_copies(map_ordered(executor, partial(_find_mentions, lexicon), text_batches(), ahead))
         count = partial(_count, lexicon, columns, portrayal_words)
         for vocabulary, portrayals, counts, word_counts in map_ordered(executor, count, tasks, ahead):
             totals = (counts, portrayals) if totals is None else (totals[0] + counts, totals[1] + portrayals)
             words.add(vocabulary, word_counts)
+        with ThreadPoolExecutor(1) as local:
+            summing = local.submit(words.at_least, columns.all_texts_column, MIN_TEXTS)
+            quotations.prepare()
+            frequent = summing.result()
     assert totals is not None
     counts, portrayals = totals
     counts.totals["documents"], quotations.row_noun, quotations.whole_files = documents, corpus.row_noun, whole_files
     if classes:
         classes.column = str(corpus.extra.name)
-    frequent = words.at_least(columns.all_texts_column, MIN_TEXTS)
     others = quotations, classes, roles, portrayal_words, portrayals, duplicates
     return CorpusStats(lexicon, columns, counts, *frequent, words.is_pruned, *others)
 

@@ -16,7 +16,7 @@ GENDER = "gender"
 
 # A signature is a byte of each of 32 minima over the word trigrams. Equal bytes estimate the Jaccard similarity.
 _HASHES, _MIN_EQUAL, _BANDS = 32, 24, 6
-_SLOT_BITS, _PROBES = 25, 8
+_MAX_SLOTS, _SLOTS_PER_TEXT, _PROBES = 2**25, 16, 8
 _MULTIPLIERS = np.random.default_rng(0).integers(2**32, size=_HASHES, dtype=np.uint32) | np.uint32(1)
 _MIX, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 
@@ -41,7 +41,7 @@ def fingerprint(mentions: MentionCounts, lexicon: Lexicon) -> Fingerprints:
 
 
 class DuplicateIndex:
-    """Remembers the first `MAX_DISTINCT` distinct texts, in about 50 bytes each.
+    """Remembers the first `MAX_DISTINCT` distinct texts, in about 100 bytes each.
 
     Attributes:
         counts: The copies so far, by their index in `KINDS`.
@@ -49,9 +49,10 @@ class DuplicateIndex:
 
     def __init__(self) -> None:
         self.counts = np.zeros(len(KINDS), int)
-        self._slots = np.zeros(2**_SLOT_BITS, np.uint32)  # memory is taken only as it is written to
-        self._signatures, self._hashes = (np.zeros((MAX_DISTINCT + 1, n), np.uint32) for n in (_HASHES // 4, 2))
-        self._sizes, self._genders = np.zeros(MAX_DISTINCT + 1, np.int32), np.zeros(MAX_DISTINCT + 1, np.uint8)
+        self._slots = np.zeros(0, np.uint32)
+        # By a distinct text's number: its signature, its hashes, its copies so far, and their genders.
+        self._texts = [np.zeros((0, _HASHES // 4), np.uint32), np.zeros((0, 2), np.uint32)]
+        self._texts += [np.zeros(0, np.int32), np.zeros(0, np.uint8)]
         self._distinct = 0
         self._originals: list[pd.DataFrame] = []
         self._copies: list[pd.DataFrame] = []
@@ -62,10 +63,9 @@ class DuplicateIndex:
 
     def add(self, batch: pd.DataFrame, prints: Fingerprints) -> pd.DataFrame:
         """The batch with `copy`, which counts a text's earlier copies, and `is_new_gender`, if they had others."""
-        stored = self._slots, self._signatures, self._hashes, self._sizes, self._genders
-        known = self._distinct
+        self._make_room(len(batch))
         original, copy, kind, is_new_gender, self._distinct = _match(
-            prints.signatures.view(np.uint32), prints.hashes, prints.genders, *stored, known
+            prints.signatures.view(np.uint32), prints.hashes, prints.genders, self._slots, *self._texts, self._distinct
         )
         if self.counts.sum() < MAX_LISTED:
             is_first, is_copy = (copy == 0) & (original > 0), copy > 0
@@ -75,6 +75,16 @@ class DuplicateIndex:
             self._copies.append(places[is_copy].assign(kind=kind[is_copy], original=original[is_copy] - 1))
         self.counts += np.bincount(kind[copy > 0], minlength=len(KINDS))
         return batch.assign(copy=copy, is_new_gender=is_new_gender)
+
+    def _make_room(self, more: int) -> None:
+        needed = min(self._distinct + more, MAX_DISTINCT) + 1
+        if needed > len(self._texts[0]):
+            size = min(2 ** (2 * needed).bit_length(), MAX_DISTINCT + 1)
+            grown = [np.zeros((size, *array.shape[1:]), array.dtype) for array in self._texts]
+            for new, old in zip(grown, self._texts, strict=True):
+                new[: len(old)] = old
+            self._texts, self._slots = grown, np.zeros(min(_SLOTS_PER_TEXT * size, _MAX_SLOTS), np.uint32)
+            _insert(self._slots, self._texts[0], 1, self._distinct + 1)
 
     def table(self) -> pd.DataFrame:
         """The first `MAX_LISTED` copies: `file`, `line`, `kind`, and the `first_file` and `first_line` of each."""
@@ -111,6 +121,24 @@ def _min_hashes(
     return signatures, hashes
 
 
+@numba.njit(inline="always")
+def _bucket(band_bytes: int, band: int, slots: int) -> tuple[np.int64, np.int64]:
+    """A band's first slot, and 10 more bits of its hash. A slot holds those above a text's number, from 1."""
+    key = (np.uint64(band_bytes) + (np.uint64(band + 1) << _HALF)) * _MIX
+    return np.int64(key >> np.uint64(39)) & (slots - _PROBES), np.int64(key >> np.uint64(28) & np.uint64(1023)) << 22
+
+
+@numba.njit(nogil=True, cache=True)
+def _insert(slots: np.ndarray, signatures: np.ndarray, first: int, end: int) -> None:
+    for text in range(first, end):
+        for band in range(_BANDS):
+            home, tag = _bucket(signatures[text, band], band, len(slots))
+            slot = home
+            while slots[slot] and slot < home + _PROBES - 1:
+                slot += 1
+            slots[slot] = tag + text
+
+
 @numba.njit(nogil=True, cache=True)
 def _match(
     new_signatures: np.ndarray,
@@ -123,27 +151,20 @@ def _match(
     genders: np.ndarray,
     distinct: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]:
-    """Locality-sensitive hashing: texts that share four bytes of their signatures are compared.
-
-    A slot holds a text's number from 1, and above that 10 bits of its band's hash, which spare most comparisons.
-    """
+    """Locality-sensitive hashing: texts that share four bytes of their signatures are compared."""
     size = len(new_genders)
     original, copy = np.zeros(size, np.int32), np.zeros(size, np.int32)
     kind, is_new_gender = np.zeros(size, np.int8), np.ones(size, np.bool_)
-    homes, tags = np.empty(_BANDS, np.int64), np.empty(_BANDS, np.int64)
     new_bytes, stored_bytes = new_signatures.view(np.uint8), signatures.view(np.uint8)
     for text in range(size):
         if not new_genders[text]:  # it has no word
             continue
         found = 0
         for band in range(_BANDS):
-            key = (np.uint64(new_signatures[text, band]) + (np.uint64(band + 1) << _HALF)) * _MIX
-            homes[band] = np.int64(key >> np.uint64(64 - _SLOT_BITS)) & -_PROBES
-            tags[band] = np.int64(key >> np.uint64(28) & np.uint64(1023)) << 22
-        for band in range(_BANDS):
-            for slot in range(homes[band], homes[band] + _PROBES):
+            home, tag = _bucket(new_signatures[text, band], band, len(slots))
+            for slot in range(home, home + _PROBES):
                 other = slots[slot] & MAX_DISTINCT
-                if other and not found and slots[slot] - other == tags[band]:
+                if slots[slot] - other == tag and other and not found:
                     equal = 0
                     for index in range(_HASHES):
                         equal += new_bytes[text, index] == stored_bytes[other, index]
@@ -155,11 +176,7 @@ def _match(
             for index in range(_HASHES // 4):
                 signatures[found, index] = new_signatures[text, index]
             hashes[found, 0], hashes[found, 1] = new_hashes[text, 0], new_hashes[text, 1]
-            for band in range(_BANDS):
-                slot = homes[band]
-                while slots[slot] and slot < homes[band] + _PROBES - 1:
-                    slot += 1
-                slots[slot] = tags[band] + found
+            _insert(slots, signatures, found, found + 1)
         if found:
             original[text], copy[text] = found, sizes[found]
             is_new_gender[text] = not genders[found] & new_genders[text]

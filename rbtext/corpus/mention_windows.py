@@ -22,7 +22,6 @@ from rbtext.lexicons.portrayal_words import PortrayalWords
 WINDOW_WORDS = 15
 _MAX_PREDICATE_DISTANCE = 9
 _VADER_SCALE, _VADER_NEUTRAL, _VADER_NEGATION = 15, 0.05, -0.74
-OBLIQUE_PRONOUNS = ("him", "his", "her", "hers")
 
 
 class Hits(NamedTuple):
@@ -157,7 +156,7 @@ def _describes_mention(
     next_to_term = Neighbours(tokens, classes, after - 1, 1, 1)
     goes_on = (next_to_term.exists & ~next_to_term.are("function") & ~next_to_term.are_after(AFTER_PAUSE))[0]
     # A swap turns "him" and "his" into "her", so the three are read alike.
-    is_oblique = tokens.isin(OBLIQUE_PRONOUNS)[term]
+    is_oblique = words.is_oblique[numbers[term]]
     is_genitive = next_to_term.are_after(AFTER_APOSTROPHE)[0] & ~is_pronoun
     before, following = (Neighbours(tokens, classes, at, step, reach) for step, reach in ((-1, 5), (1, 1)))
 
@@ -171,7 +170,7 @@ def _describes_mention(
     is_predicate = (
         (distance > 1) & (distance <= _MAX_PREDICATE_DISTANCE) & _follows_link(before, words, numbers, is_trait)
     )
-    has_as = (tokens.isin(["as"])[before.words] & before.exists).any(axis=0)
+    has_as = ((numbers[before.words] == words.numbers["as"]) & before.exists).any(axis=0)
     is_predicate &= (~is_oblique & ~is_genitive) | (has_as & ~is_trait)
     is_predicate &= ~is_trait | ~goes_on_to_term | following.are("term", *PEOPLE)[0]  # not "is pretty sure"
     # "the nurse said that she", "the pilot lost his", "the engineer is a woman"

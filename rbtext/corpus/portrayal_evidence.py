@@ -11,14 +11,14 @@ from scipy import sparse
 from rbcore.stats.hypothesis_tests import binomial_at_least
 from rbcore.stats.intervals import ALPHA
 from rbtext.corpus.corpus_stats import CorpusStats
-from rbtext.corpus.mention_windows import OBLIQUE_PRONOUNS, MentionWindows, mention_windows
+from rbtext.corpus.mention_windows import MentionWindows, mention_windows
 from rbtext.corpus.portrayal_counts import unit_presence
 from rbtext.lexicons.mention_counts import sparse_crosstab
 
 _STORIES, _MIN_STORY_SHARE, _MIN_STORY_LIFT = 2, 0.2, 3
 _MIN_SAMPLED, _MIN_LEFT = 8, 8
 _MIN_SOURCES = 5
-_EXAMPLES, _WORDS, _MAX_EXAMINED = 3, 4, 300
+_EXAMPLES, _WORDS, _MAX_EXAMINED = 3, 4, 100
 
 
 @dataclass
@@ -71,12 +71,13 @@ class PortrayalSample:
             mentions = np.searchsorted(windows.unit[self._by_unit], strongest[: 20 * _EXAMPLES : 3])
             spans = [self._strongest_window(test.concept_index, first) for first in mentions[:_EXAMPLES]]
             return Evidence([], tuple(self._sample.quote_span(*span) for span in spans), story)
-        is_hit = (windows.hits.concept == test.concept_index) & np.isin(windows.unit[windows.hits.mention], units)
-        mention, at = windows.hits.mention[is_hit], windows.hits.position[is_hit]
+        rows = np.flatnonzero(windows.hits.concept == test.concept_index)
+        rows = rows[windows.group[windows.unit[windows.hits.mention[rows]]] == test.group_index]
+        mention, at = windows.hits.mention[rows], windows.hits.position[rows]
         hits = pd.DataFrame({"unit": windows.unit[mention], "at": at, "term": windows.position[mention]})
         hits = hits.assign(word=tokens.words[at], distance=(hits["at"] - hits["term"]).abs())
         # A reader sees more easily whom "she" or "the woman" is than whose "his" is.
-        hits["distance"] += 4 * tokens.isin(OBLIQUE_PRONOUNS)[tokens.words[hits["term"]]] * (test.kind != "theme")
+        hits["distance"] += 4 * self._is_oblique[tokens.words[hits["term"]]] * (test.kind != "theme")
         hits = hits.sort_values("distance", kind="stable")
         commonest = hits.drop_duplicates(["unit", "word"])["word"].value_counts().index[:_WORDS]
         # The words take turns, each with its closest cases.
@@ -98,16 +99,14 @@ class PortrayalSample:
 
     def _story(self, test: Any, supporting: np.ndarray, of_group: np.ndarray) -> list[str]:
         """Leave out the texts with the two names that most of the evidence shares, and test what is left."""
-        names, holds = self._names
-        overall, chosen, left, group_left = holds.mean(axis=0), [], supporting, of_group
+        (names, holds), chosen, left, group_left = self._names, [], supporting, of_group
         while len(supporting) >= _MIN_SAMPLED and len(left) and len(names) and len(chosen) < _STORIES:
             shares = holds[left].sum(axis=0) / len(supporting)
-            shares[shares < _MIN_STORY_LIFT * overall] = 0
+            shares[shares < _MIN_STORY_LIFT * self._name_shares] = 0
             if shares[top := shares.argmax()] < _MIN_STORY_SHARE:
                 break
             chosen.append(str(names[top]))
-            has_name = holds[:, [top]].toarray().ravel() > 0
-            left, group_left = left[~has_name[left]], group_left[~has_name[group_left]]
+            left, group_left = (rows[holds[rows][:, [top]].toarray().ravel() == 0] for rows in (left, group_left))
         if not chosen:
             return []
         hits, others = test.documents * len(left) / len(supporting), test.others
@@ -121,7 +120,7 @@ class PortrayalSample:
         """The proper names and, if long documents were cut, the documents; and [texts, names], which text has which."""
         tokens, texts, lexicon = self._sample.mentions.tokens, self._sample.texts, self._stats.lexicon
         identity = set().union(*lexicon.attribute_words.values()) - lexicon.first_names
-        is_described = self._stats.portrayal_words.single[tokens.look_up(self._stats.portrayal_words.numbers)] >= 0
+        is_described = self._stats.portrayal_words.single[self._word_numbers] >= 0
         columns = np.flatnonzero(self._sample.is_name & ~tokens.isin(identity) & ~is_described)
         names, holds = np.array(tokens.vocabulary[columns].str.capitalize(), object), tokens.presence[:, columns]
         if self._stats.unit == "passage" and self._stats.counts.totals["documents"] >= _MIN_SOURCES:
@@ -129,6 +128,18 @@ class PortrayalSample:
             in_source = sparse_crosstab(np.arange(len(texts)), codes, (len(texts), len(sources)))
             return np.append(names, sources), sparse.hstack([holds, in_source], format="csr")
         return names, holds
+
+    @cached_property
+    def _name_shares(self) -> np.ndarray:
+        return self._names[1].mean(axis=0)
+
+    @cached_property
+    def _is_oblique(self) -> np.ndarray:
+        return self._stats.portrayal_words.is_oblique[self._word_numbers]
+
+    @cached_property
+    def _word_numbers(self) -> np.ndarray:
+        return self._sample.mentions.tokens.look_up(self._stats.portrayal_words.numbers)
 
     @cached_property
     def _presence(self) -> sparse.csr_array:
@@ -140,5 +151,4 @@ class PortrayalSample:
 
     @cached_property
     def _valences(self) -> np.ndarray:
-        words = self._stats.portrayal_words
-        return words.valence[self._sample.mentions.tokens.look_up(words.numbers)]
+        return self._stats.portrayal_words.valence[self._word_numbers]

@@ -14,7 +14,7 @@ from rbtable.io.class_encoder import MAX_CLASSES
 from rbtext.corpus.batch_counts import included_attributes
 from rbtext.lexicons.mention_counts import MentionCounts, count_mentions
 
-_MAX_BYTES = 12_000_000
+_WHOLE_BYTES, _SAMPLED_BYTES = 12_000_000, 6_000_000  # the largest corpus that is kept whole, and a larger one's sample
 _ROW_BYTES = 30  # what a text costs besides its own bytes
 _CONTEXT_CHARACTERS = 70
 
@@ -25,7 +25,7 @@ class QuotationSample:
     def __init__(self, lexicon: Lexicon, seed: int) -> None:
         self._lexicon, self._random = lexicon, np.random.default_rng(seed)
         self._kept: list[pd.DataFrame] = []
-        self._max_rank = np.inf
+        self._max_rank, self._max_bytes = np.inf, _WHOLE_BYTES
         self._sizes = np.zeros(len(lexicon.groups) + MAX_CLASSES + 1)
         self.row_noun, self.whole_files = "line", False
 
@@ -37,10 +37,14 @@ class QuotationSample:
         np.minimum.at(rarest, pairs.row, self._sizes[pairs.col])
         rank = np.where(batch["is_new_gender"], self._random.random(len(batch)) * rarest, np.inf)
         self._kept.append(batch[rank < self._max_rank].assign(rank=rank[rank < self._max_rank]))
-        if sum(part["size"].sum() + _ROW_BYTES * len(part) for part in self._kept) > _MAX_BYTES:
-            kept = pd.concat(self._kept, ignore_index=True).sort_values("rank")
-            fitting = max(1, int(((kept["size"] + _ROW_BYTES).cumsum() < 0.7 * _MAX_BYTES).sum()))
+        if sum(part["size"].sum() + _ROW_BYTES * len(part) for part in self._kept) > self._max_bytes:
+            kept, self._max_bytes = pd.concat(self._kept, ignore_index=True).sort_values("rank"), _SAMPLED_BYTES
+            fitting = max(1, int(((kept["size"] + _ROW_BYTES).cumsum() < 0.7 * _SAMPLED_BYTES).sum()))
             self._kept, self._max_rank = [kept.head(fitting).sort_index()], kept["rank"].iloc[fitting - 1]
+
+    def prepare(self) -> None:
+        """Tokenise the sample now, so that other work can run beside it."""
+        _ = self.is_name, self._cells, self._columns
 
     def for_words(self, words: Sequence[str], group: int | None = None, label: int | None = None) -> list[str]:
         """For each word, a quotation from a text of the dominant `group` or the class `label`, or an empty string."""
@@ -64,7 +68,7 @@ class QuotationSample:
 
     def quote_span(self, first: int, last: int) -> str:
         """The words from one position of the sample's tokens to another, with some context and their place."""
-        row = int(self.mentions.tokens.text_of(np.array(first)))
+        row = int(np.searchsorted(self.mentions.tokens.starts, first, side="right")) - 1
         file, line, text = (cells[row] for cells in self._cells)
         start, end = self._span(row, first, last)
         start = text.rfind(" ", 0, max(0, start - _CONTEXT_CHARACTERS + 10)) + 1 or max(0, start - _CONTEXT_CHARACTERS)
@@ -73,7 +77,7 @@ class QuotationSample:
         return f"{'…' * (start > 0)}{normalize_text(text[start:end])}{'…' * (end < len(text.rstrip()))} ({location})"
 
     def text_between(self, first: int, last: int) -> str:
-        row = int(self.mentions.tokens.text_of(np.array(first)))
+        row = int(np.searchsorted(self.mentions.tokens.starts, first, side="right")) - 1
         return normalize_text(self._cells[2][row][slice(*self._span(row, first, last))])
 
     def _span(self, row: int, first: int, last: int) -> tuple[int, int]:

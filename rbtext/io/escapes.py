@@ -21,6 +21,7 @@ _ESCAPE = re.compile(
     r"""|(?P<code>\\*u[0-9a-fA-F]{4})|(?P<quote>["'])|\\*r\\+n|\\*n|\\*[rt](?![a-z])|)"""
     r"|<[bB][rR] ?/?>"
 )
+_MAX_SEARCHES = 2000
 _ENTITY = re.compile(r"[&#]#?\w+;")
 
 
@@ -42,6 +43,8 @@ def unescaped(texts: pd.Series, bare_backslashes: bool) -> pd.Series:
         return character.replace("\n", " ") + rest
 
     new = pa.array([_ESCAPE.sub(decode, text) for text in array.take(rows).to_pylist()], pa.large_string())
+    if new.equals(array.take(rows)):
+        return texts
     order = np.arange(len(array))
     order[rows] = len(array) + np.arange(len(rows))
     return pd.Series(pd.array(pa.concat_arrays([array, new]).take(order), dtype="str"), texts.index)
@@ -112,8 +115,16 @@ def _candidate_rows(array: pa.Array) -> np.ndarray:
     """The rows that may hold an escape, from their bytes. A regular expression would slow the whole audit."""
     _, ends, data = array.buffers()
     offsets = np.frombuffer(ends, np.int64)[array.offset : array.offset + len(array) + 1]
-    content = np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]]
-    marks = [np.flatnonzero(content == byte) for byte in b"\\&#<"]
-    semicolons = np.flatnonzero(content[3:] == ord(";"))
-    marks.append(semicolons[(content[semicolons] == ord("u")) & (content[semicolons + 2] == ord("t"))])  # quot;
+    raw = data[offsets[0] : offsets[-1]].to_pybytes() if data else b""
+    marks = [_occurrences(raw, mark) for mark in (b"\\", b"&", b"#", b"<", b"quot;")]
     return np.unique(np.searchsorted(offsets - offsets[0], np.concatenate(marks), side="right") - 1)
+
+
+def _occurrences(raw: bytes, mark: bytes) -> np.ndarray:
+    """Searching is far faster than comparing every byte, unless the mark is common."""
+    found: list[int] = []
+    at = raw.find(mark)
+    while at >= 0 and (len(found) < _MAX_SEARCHES or len(mark) > 1):
+        found.append(at)
+        at = raw.find(mark, at + 1)
+    return np.array(found, int) if at < 0 else np.flatnonzero(np.frombuffer(raw, np.uint8) == mark[0])

@@ -3,6 +3,7 @@
 import csv
 from functools import cache
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -43,17 +44,15 @@ class PortrayalWords:
         single = {word: index[lemma, kinds[lemma]] for word, lemma in ({w: w for w in kinds} | lemmas).items()}
         identity = set().union(*lexicon.attribute_words.values())
         valences = {word: value for word, value in _vader_valences().items() if word not in identity}
-        words = [
-            "",
-            *dict.fromkeys([*theme, *single, *valences, *lists["words"]["negators"], *lists["words"]["linking"]]),
-        ]
+        classes = [lists["words"][name] for name in ("negators", "linking", "oblique")]
+        words = ["", *dict.fromkeys(chain(theme, single, valences, *classes))]
         self.numbers = pd.Series(np.arange(len(words)), pd.Index(words, dtype="str"))
         self.theme, self.single = (np.array([table.get(word, -1) for word in words]) for table in (theme, single))
         self.work = np.array([work.get(lemmas.get(word, ""), -1) for word in words])
         self.valence = np.array([valences.get(word, 0.0) for word in words])
         self.is_plural = np.array([lemmas.get(word, word) != word for word in words])
         self.is_trait = np.array([kinds.get(word) == "trait" for word in words])
-        self.negates, self.links = (self.numbers.index.isin(lists["words"][name]) for name in ("negators", "linking"))
+        self.negates, self.links, self.is_oblique = map(self.numbers.index.isin, classes)
         self.is_own_vocabulary = np.array(
             [
                 self.concepts["concept"].str.replace(" ", "_").isin([*own, *lists["own_vocabulary"].get(attribute, ())])
