@@ -8,13 +8,13 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
 from rbcore.lexicons.builtin_rows import builtin_rows
 from rbcore.lexicons.tokenizer import Tokens
+from rbcore.lexicons.word_table import WordTable
 
 ENGLISH, CHINESE, OTHER = "en", "zh", "und"
 LEXICON_FILES = {language: file for language, file, _ in builtin_rows("languages.csv") if file}
@@ -35,16 +35,15 @@ _MIN_CONFIDENCE = 0.9
 def detect_languages(tokens: Tokens) -> np.ndarray:
     """Each text's index in `LANGUAGES`: the language that most of its distinct words vote for, or else English."""
     words, table = _vote_table()
-    rows = tokens.look_up(words, len(table) - 3)
-    vocabulary = pa.array(tokens.vocabulary)
-    wide = np.flatnonzero(~np.asarray(pc.string_is_ascii(vocabulary)))
+    rows, vocabulary, wide = words.look_up(tokens), pa.array(tokens.vocabulary), tokens.non_ascii
     for row, script in enumerate((_HAN, _OTHER_SCRIPT), len(table) - 2):
         rows[wide[np.asarray(pc.match_substring_regex(vocabulary.take(wide), script))]] = row
     # Another language can win only where the words that English lacks outvote those that only English has.
     lead = table[:, 1:].max(axis=1) - table[:, 0]
     doubtful = np.flatnonzero(tokens.presence @ lead[rows] > 0)
     presence, languages = tokens.presence[doubtful], np.zeros(tokens.presence.shape[0], int)
-    votes = (presence @ sparse.csr_array(table)[rows]).toarray()
+    cells = presence.data, rows[presence.indices], presence.indptr
+    votes = sparse.csr_array(cells, shape=(len(doubtful), len(table))) @ table
     languages[doubtful] = _winners(votes, np.minimum(np.diff(presence.indptr), 50))
     return languages
 
@@ -91,10 +90,10 @@ def _winners(votes: np.ndarray, distinct_words: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _vote_table() -> tuple[pd.Series, np.ndarray]:
-    """Each common word's row, and the votes [rows, languages]. The last rows are for other words, Han and scripts."""
+def _vote_table() -> tuple[WordTable, np.ndarray]:
+    """Each common word's row, and the votes [rows, languages]. Row 0 is for other words, the last two for scripts."""
     words = sorted(frozenset().union(*_COMMON_WORDS.values()))
     table = np.zeros((len(words) + 3, len(LANGUAGES)), np.int32)
-    table[:-3, :-1] = [[word in common for common in _COMMON_WORDS.values()] for word in words]
+    table[1:-2, :-1] = [[word in common for common in _COMMON_WORDS.values()] for word in words]
     table[-2, LANGUAGES.index(CHINESE)], table[-1, -1] = 1, _KANA_WEIGHT
-    return pd.Series(np.arange(len(words)), pd.Index(words, dtype="str")), table
+    return WordTable({word: row for row, word in enumerate(words, 1)}), table

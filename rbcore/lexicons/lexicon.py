@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import fields
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from rbcore.lexicons.languages import ENGLISH, LANGUAGES, LEXICON_FILES, OTHER, 
 from rbcore.lexicons.lexicon_files import FIRST_NAMES, IDENTITY_KINDS, LexiconEntry, read_lexicons
 from rbcore.lexicons.term_matcher import TermMatcher, TermMatches
 from rbcore.lexicons.tokenizer import Tokens, split_words
+from rbcore.lexicons.word_table import WordTable
 from rbcore.names import group_key
 
 
@@ -64,6 +65,11 @@ class Lexicon:
         self.languages = set(self.terms["language"]) - {""}
         self._term_entries = list(zip(self.term_tokens, identity.values(), strict=True))
         self._matchers: dict[str, TermMatcher] = {}
+
+    @cached_property
+    def gendered_words(self) -> WordTable:
+        """1 for each word that a gender swap may change."""
+        return WordTable(dict.fromkeys(["a", "an", *sorted(self.attribute_words.get("gender", ()))], 1), bool)
 
     def groups_of(self, attribute: str) -> np.ndarray:
         return np.flatnonzero(self.attribute_of == self.attributes.index(attribute))

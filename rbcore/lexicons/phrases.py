@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from rbcore.lexicons.tokenizer import STARTS_SENTENCE, Tokens
+from rbcore.lexicons.word_table import WordTable
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -16,7 +16,7 @@ class PhraseSet:
     def __init__(self, phrases: Sequence[tuple[str, ...]]) -> None:
         words = list(dict.fromkeys(word for phrase in phrases for word in phrase))
         numbers = {word: number for number, word in enumerate(words, 1)}
-        self._word_numbers = pd.Series(numbers, index=pd.Index(words, dtype="str"), dtype=np.uint64)
+        self._word_numbers = WordTable(numbers, np.uint64)
         # Each phrase and each of its beginnings has a rolling hash. A mere beginning has the index -1.
         indices: dict[int, int] = {}
         for index, phrase in enumerate(phrases):
@@ -27,19 +27,20 @@ class PhraseSet:
             indices[key] = index
         self._keys = np.array(sorted(indices), np.uint64)
         self._indices = np.array([indices[key] for key in sorted(indices)], int)
+        self._starts_phrase, self._one_word_index = self._look_up(np.arange(len(words) + 1, dtype=np.uint64))
         self._continues = np.zeros(len(words) + 1, bool)
         self._continues[[numbers[word] for phrase in phrases for word in phrase[1:]]] = True
 
     def find(self, tokens: Tokens, positions: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The position, index and length of the longest phrase at each position that starts one. They may overlap."""
-        numbers = tokens.look_up(self._word_numbers)
-        starts_phrase, word_index = self._look_up(numbers)
+        numbers = self._word_numbers.look_up(tokens)
+        starts_phrase = self._starts_phrase[numbers]
         if positions is None:
             positions = tokens.positions_of(starts_phrase)
         else:
             positions = positions[starts_phrase[tokens.words[positions]]]
         first = tokens.words[positions]
-        index, size = word_index[first], np.ones(len(positions), int)
+        index, size = self._one_word_index[numbers[first]], np.ones(len(positions), int)
         rows, keys, length = np.arange(len(positions)), numbers[first], 1
         while len(rows):
             at = np.minimum(positions[rows] + length, len(tokens.words) - 1)

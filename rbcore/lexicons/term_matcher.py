@@ -12,6 +12,7 @@ from rbcore.lexicons.lexicon_files import LexiconEntry
 from rbcore.lexicons.phrases import PhraseSet, leftmost
 from rbcore.lexicons.senses import TermContexts, describes_people, describes_people_in_english, in_english_name
 from rbcore.lexicons.tokenizer import CAPITAL, STARTS_SENTENCE, Tokens
+from rbcore.lexicons.word_table import WordTable
 from rbcore.lexicons.word_windows import BIT
 
 Entries = Sequence[tuple[tuple[str, ...], LexiconEntry]]
@@ -69,7 +70,7 @@ class TermMatcher:
                 classes[words[0]] |= BIT.get(entry.kind, 0)
         for words, _ in terms:
             classes[words[0]] |= BIT["term"] * (len(words) == 1)
-        self.word_classes, self._cues = _word_table(classes), _word_table(cues)
+        self.word_classes, self._cues = WordTable(classes), WordTable(cues)
         entries = [entry for _, entry in terms]
         is_pronoun = np.array([bool(classes[words[0]] & BIT["pronoun"]) for words, _ in terms], bool)
         is_built_in = np.array([bool(entry.language) for entry in entries], bool)
@@ -86,7 +87,7 @@ class TermMatcher:
     def find(self, tokens: Tokens, is_in_language: np.ndarray | None = None) -> TermMatches:
         """The matches in the texts for which `is_in_language` is true. The longest term wins."""
         is_rare = is_in_language is not None and is_in_language.mean() < 0.5
-        within = np.flatnonzero(np.repeat(is_in_language, tokens.lengths)) if is_rare else None
+        within = _positions_in(tokens, is_in_language) if is_in_language is not None and is_rare else None
         position, term, size = self._terms.find(tokens, within)
         text, kept = tokens.text_of(position), leftmost(position, size)
         if is_in_language is not None:
@@ -94,8 +95,8 @@ class TermMatcher:
         position, term, size, text = position[kept], term[kept], size[kept], text[kept]
         counted, in_name = self._is_clear[term], np.zeros(len(term), bool)
         rows = np.flatnonzero(~counted | (self._may_be_name[term] & (tokens.shapes[position] & CAPITAL != 0)))
-        doubtful, classes = term[rows], tokens.look_up(self.word_classes)
-        cues = self._cue_bits[doubtful], tokens.look_up(self._cues)
+        doubtful, classes = term[rows], self.word_classes.look_up(tokens)
+        cues = self._cue_bits[doubtful], self._cues.look_up(tokens)
         contexts = TermContexts(tokens, classes, position[rows], size[rows], self._kinds[doubtful], *cues)
         if self._is_english:
             counted[rows] |= describes_people_in_english(contexts, self._is_plural[doubtful])
@@ -136,5 +137,6 @@ class TermMatcher:
         return ends[np.searchsorted(starts, positions, side="right")] > positions
 
 
-def _word_table(values: dict[str, int]) -> pd.Series:
-    return pd.Series(list(values.values()), pd.Index(list(values), dtype="str"), np.int64)
+def _positions_in(tokens: Tokens, is_chosen: np.ndarray) -> np.ndarray:
+    starts, lengths = tokens.starts[:-1][is_chosen], tokens.lengths[is_chosen]
+    return np.arange(lengths.sum()) + np.repeat(starts - np.cumsum(lengths) + lengths, lengths)

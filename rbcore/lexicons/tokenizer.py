@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numba
 import numpy as np
@@ -43,7 +43,7 @@ class Tokens:
         counts: How often each of them occurs.
         words: The words of all the texts, one after another.
         shapes: For each of those, the bits `CAPITAL`, `STARTS_SENTENCE` and so on.
-        hashes: For each word of the vocabulary, a hash that is the same in every batch.
+        hashes: For each word of the vocabulary, a hash that is the same in every batch. It is odd unless ASCII.
         starts: Where each text starts in `words`, followed by the end of the last one.
         presence: [texts, vocabulary], 1 where a text holds a word.
     """
@@ -64,10 +64,10 @@ class Tokens:
         """For each word of the vocabulary, whether it is one of `words`."""
         return np.asarray(pc.is_in(pa.array(self.vocabulary), pa.array(words, pa.large_string())))
 
-    def look_up(self, table: pd.Series, default: float = 0) -> np.ndarray:
-        """For each word of the vocabulary, its value in a table that is indexed by word."""
-        rows = pc.index_in(pa.array(self.vocabulary), pa.array(table.index, pa.large_string())).fill_null(len(table))
-        return np.append(table.to_numpy(), np.array(default, table.dtype))[np.asarray(rows)]
+    @cached_property
+    def non_ascii(self) -> np.ndarray:
+        """The indices of the vocabulary's words that have other letters than ASCII's, or had before normalisation."""
+        return np.flatnonzero(self.hashes & _ONE)
 
     def text_of(self, positions: np.ndarray) -> np.ndarray:
         """The text of each position. They must be in order."""
@@ -86,8 +86,9 @@ def tokenize(texts: pd.Series) -> Tokens:
     content.flags.writeable = False  # one compiled version serves every buffer
     max_words = (offsets[-1] - offsets[0] + len(array)) // 2 + 1
     starts, distinct_starts = np.zeros((2, len(offsets)), np.int32)
+    outputs = _reused(max_words, np.int32), _reused(max_words, np.uint8), _reused(max_words, np.int32)
     words, shapes, distinct, letters, counts, hashes = _scan(
-        content, offsets, _folding(), _separators(), max_words, starts, distinct_starts
+        content, offsets, _folding(), _separators(), *outputs, starts, distinct_starts
     )
     listing = unicodedata.normalize("NFKC", letters.tobytes().decode("utf-32-le"))
     vocabulary = pd.Index(pc.split_pattern(pa.array([listing], pa.large_string()), "\n").flatten()[:-1], dtype="str")
@@ -100,6 +101,11 @@ def split_words(texts: Iterable[str]) -> list[tuple[str, ...]]:
     tokens = tokenize(pd.Series(list(texts), dtype="str"))
     words = tokens.vocabulary[tokens.words].tolist()
     return [tuple(words[start:end]) for start, end in zip(tokens.starts, tokens.starts[1:], strict=False)]
+
+
+def _reused(size: int, dtype: type[np.integer]) -> np.ndarray:
+    """Like `np.empty`, but from Arrow's pool, which keeps its pages: fresh ones cost a third of the scan."""
+    return np.frombuffer(pa.allocate_buffer(int(size) * np.dtype(dtype).itemsize), dtype)
 
 
 @cache
@@ -146,7 +152,9 @@ def _scan(
     offsets: np.ndarray,
     folding: np.ndarray,
     separators: np.ndarray,
-    max_words: int,
+    words: np.ndarray,
+    shapes: np.ndarray,
+    distinct: np.ndarray,
     starts: np.ndarray,
     distinct_starts: np.ndarray,
 ) -> tuple[np.ndarray, ...]:
@@ -154,8 +162,8 @@ def _scan(
 
     Words with the same 64-bit hash count as one. Indices are unsigned, which spares numba's check for negative ones.
     """
-    words, distinct = np.empty(max_words, np.int32), np.empty(max_words, np.int32)
-    letters, shapes = np.empty(3 * max_words + _MAX_WORD_LETTERS, np.uint32), np.empty(max_words, np.uint8)
+    max_words = len(words)
+    letters = np.empty(3 * max_words + _MAX_WORD_LETTERS, np.uint32)
     last_text, counts = np.empty(max_words, np.int32), np.empty(max_words, np.int32)
     hashes = np.empty(max_words, np.uint64)
     slots = np.empty(8 * max_words + _INITIAL_SLOTS, np.uint32)
@@ -208,7 +216,11 @@ def _scan(
             last_text[word] = text
             counts[word] += 1
         starts[text + 1], distinct_starts[text + 1] = count, distinct_count
-    counts, hashes = counts[:vocabulary_size].copy(), hashes[:vocabulary_size].copy()
+    counts, hashes = counts[:vocabulary_size].copy(), hashes[:vocabulary_size] << _ONE
+    row = 0
+    for letter in letters[:used]:
+        hashes[row] |= np.uint64(letter > 0x7F)
+        row += letter == ord("\n")
     return words[:count], shapes[:count], distinct[:distinct_count], letters[:used], counts, hashes
 
 

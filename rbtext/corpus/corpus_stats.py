@@ -176,4 +176,11 @@ def _count(
     batch, mentions = task
     windows = mention_windows(mentions, lexicon, words, included_attributes(batch, lexicon))
     portrayals = count_portrayals(batch, windows, len(words.concepts), len(lexicon.groups))
-    return mentions.tokens.vocabulary, portrayals, *count_batch(batch, mentions, lexicon, columns)
+    counts, word_counts = count_batch(batch, mentions, lexicon, columns)
+    vocabulary = mentions.tokens.vocabulary
+    if (
+        batch["copy"] > 0
+    ).mean() > 0.5 and not columns.num_classes:  # most words are then in copies alone, and need not be summed
+        used = np.flatnonzero(np.bincount(word_counts.indices))
+        vocabulary, word_counts = vocabulary[used], word_counts[:, used]
+    return vocabulary, portrayals, counts, word_counts

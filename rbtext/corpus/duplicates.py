@@ -33,7 +33,7 @@ class Fingerprints:
 def fingerprint(mentions: MentionCounts, lexicon: Lexicon) -> Fingerprints:
     """Gendered words are all one word here. Texts that name different groups of another attribute never match."""
     tokens, is_gender = mentions.tokens, (lexicon.groups["attribute"] == GENDER).to_numpy()
-    masked = np.where(tokens.isin(["a", "an", *lexicon.attribute_words.get(GENDER, ())]), _MIX, tokens.hashes)
+    masked = np.where(lexicon.gendered_words.look_up(tokens), _MIX, tokens.hashes)
     salts = mentions.groups.sign() @ np.where(is_gender, 0, (np.arange(len(is_gender)) + 7) ** 3)
     signatures, hashes = _min_hashes(tokens.words, tokens.starts, masked, tokens.hashes, salts.astype(np.uint64))
     genders = mentions.dominant @ (np.cumsum(is_gender) * is_gender)
@@ -161,6 +161,8 @@ def _match(
             continue
         found = 0
         for band in range(_BANDS):
+            if found:
+                break
             home, tag = _bucket(new_signatures[text, band], band, len(slots))
             for slot in range(home, home + _PROBES):
                 other = slots[slot] & MAX_DISTINCT

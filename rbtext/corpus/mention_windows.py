@@ -86,11 +86,11 @@ def mention_windows(
     own_start[repeats], is_new_sentence[repeats] = np.maximum(start[repeats], end[repeats - 1]), 0
 
     cells, unit = np.unique(text * len(lexicon.groups) + group, return_inverse=True)
-    numbers = tokens.look_up(words.numbers)
+    numbers = words.numbers.look_up(tokens)
     valence = np.bincount(unit, _valence_sums(tokens, words, numbers, own_start, end), len(cells))
     valence = valence / np.bincount(unit, is_new_sentence, len(cells))
     sizes, sentiment = np.bincount(unit, end - own_start, len(cells)), valence / np.sqrt(valence**2 + _VADER_SCALE)
-    classes = tokens.look_up(lexicon.matcher(ENGLISH if lexicon.languages else OTHER).word_classes)
+    classes = lexicon.matcher(ENGLISH if lexicon.languages else OTHER).word_classes.look_up(tokens)
     hits = _hits(tokens, words, numbers, classes, position, after, start, end, ENGLISH in lexicon.languages)
     return MentionWindows(position, start, end, unit, *np.divmod(cells, len(lexicon.groups)), sizes, sentiment, hits)
 
@@ -170,7 +170,7 @@ def _describes_mention(
     is_predicate = (
         (distance > 1) & (distance <= _MAX_PREDICATE_DISTANCE) & _follows_link(before, words, numbers, is_trait)
     )
-    has_as = ((numbers[before.words] == words.numbers["as"]) & before.exists).any(axis=0)
+    has_as = ((numbers[before.words] == words.words.get_loc("as")) & before.exists).any(axis=0)
     is_predicate &= (~is_oblique & ~is_genitive) | (has_as & ~is_trait)
     is_predicate &= ~is_trait | ~goes_on_to_term | following.are("term", *PEOPLE)[0]  # not "is pretty sure"
     # "the nurse said that she", "the pilot lost his", "the engineer is a woman"

@@ -139,7 +139,7 @@ class PortrayalSample:
 
     @cached_property
     def _word_numbers(self) -> np.ndarray:
-        return self._sample.mentions.tokens.look_up(self._stats.portrayal_words.numbers)
+        return self._stats.portrayal_words.numbers.look_up(self._sample.mentions.tokens)
 
     @cached_property
     def _presence(self) -> sparse.csr_array:

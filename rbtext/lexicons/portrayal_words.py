@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rbcore.lexicons.lexicon import Lexicon
+from rbcore.lexicons.word_table import WordTable
 from rbtext.lexicons.builtin_data import builtin_sections
 
 NEGATIVE, POSITIVE = "negative wording", "positive wording"
@@ -21,7 +22,8 @@ class PortrayalWords:
     Attributes:
         concepts: `concept` and `kind`: `sentiment`, `theme`, `work`, `occupation`, `role` or `trait`.
         is_own_vocabulary: [concepts, attributes], whether the concept only restates the attribute.
-        numbers: By word, its row in the arrays below. Row 0 stands for all other words.
+        words, numbers: The words, and by word its row in those and in the arrays below.
+            Row 0 stands for all other words.
         theme, work, single: The word's concepts of these kinds, or -1. `single` is an occupation, a role or a trait.
         valence: Its sentiment in VADER (Hutto and Gilbert 2014), from -4 to 4. Identity terms have none.
     """
@@ -46,13 +48,16 @@ class PortrayalWords:
         valences = {word: value for word, value in _vader_valences().items() if word not in identity}
         classes = [lists["words"][name] for name in ("negators", "linking", "oblique")]
         words = ["", *dict.fromkeys(chain(theme, single, valences, *classes))]
-        self.numbers = pd.Series(np.arange(len(words)), pd.Index(words, dtype="str"))
+        self.words, self.numbers = (
+            pd.Index(words, dtype="str"),
+            WordTable({word: row for row, word in enumerate(words)}),
+        )
         self.theme, self.single = (np.array([table.get(word, -1) for word in words]) for table in (theme, single))
         self.work = np.array([work.get(lemmas.get(word, ""), -1) for word in words])
         self.valence = np.array([valences.get(word, 0.0) for word in words])
         self.is_plural = np.array([lemmas.get(word, word) != word for word in words])
         self.is_trait = np.array([kinds.get(word) == "trait" for word in words])
-        self.negates, self.links, self.is_oblique = map(self.numbers.index.isin, classes)
+        self.negates, self.links, self.is_oblique = map(self.words.isin, classes)
         self.is_own_vocabulary = np.array(
             [
                 self.concepts["concept"].str.replace(" ", "_").isin([*own, *lists["own_vocabulary"].get(attribute, ())])

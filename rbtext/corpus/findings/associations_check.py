@@ -56,7 +56,7 @@ def _note_occupations(context: CorpusContext, words: pd.DataFrame) -> None:
 
 def _kinds(stats: CorpusStats, words: pd.Series) -> np.ndarray:
     portrayal, vocabulary = stats.portrayal_words, stats.quotations.mentions.tokens.vocabulary
-    portrays = words.isin(portrayal.numbers.index[(portrayal.theme >= 0) | (portrayal.single >= 0)])
+    portrays = words.isin(portrayal.words[(portrayal.theme >= 0) | (portrayal.single >= 0)])
     return np.select([words.isin(vocabulary[stats.quotations.is_name]), portrays], ["name", "portrayal"], "word")
 
 
