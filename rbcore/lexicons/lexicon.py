@@ -10,7 +10,7 @@ import pandas as pd
 
 from rbcore.errors import InputError
 from rbcore.lexicons.languages import ENGLISH, LANGUAGES, LEXICON_FILES, OTHER, detect_languages
-from rbcore.lexicons.lexicon_files import FIRST_NAMES, IDENTITY_KINDS, LexiconEntry, read_lexicons
+from rbcore.lexicons.lexicon_files import IDENTITY_KINDS, LexiconEntry, read_lexicons
 from rbcore.lexicons.term_matcher import TermMatcher, TermMatches
 from rbcore.lexicons.tokenizer import Tokens, split_words
 from rbcore.lexicons.word_table import WordTable
@@ -60,7 +60,6 @@ class Lexicon:
         self.occupations, self.roles, self.common, self.people = (
             {word for word, kind in single if kind == wanted} for wanted in ("occupation", "role", "common", "person")
         )
-        self.first_names = {words[0] for words, entry in tokenised if entry.group == FIRST_NAMES}
         self.term_tokens = [words for words, _ in identity]
         self.languages = set(self.terms["language"]) - {""}
         self._term_entries = list(zip(self.term_tokens, identity.values(), strict=True))

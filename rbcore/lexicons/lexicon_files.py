@@ -12,7 +12,6 @@ from rbcore.names import column_key, find_column, most_common_spellings, normali
 IDENTITY_KINDS = ("clear", "ambiguous", "noun", "cued")
 # What a user's table may hold. The built-in ones also have `noun`, `cued`, `cue` and English word classes.
 KINDS = ("clear", "ambiguous", "related", "unrelated", "occupation", "person", "common")
-FIRST_NAMES = "first names"  # the group of the `related` entries that are names
 MAX_ATTRIBUTES, MAX_GROUPS = 50, 1000  # the audit counts every pair of groups
 
 
@@ -55,7 +54,7 @@ def _builtin_entries() -> Iterator[LexiconEntry]:
         yield from (LexiconEntry._make([*row, language]) for row in builtin_rows(file))
     rows = builtin_rows("first_names.csv")
     names = (name for *pair, ambiguous in rows for name in pair if name not in ambiguous.split("|"))
-    yield LexiconEntry("gender", FIRST_NAMES, "related", "|".join(names), ENGLISH)
+    yield LexiconEntry("gender", "", "related", "|".join(names), ENGLISH)
     nouns = (word for pair in builtin_rows("gender_pairs.csv") for word in pair[:2])
     yield LexiconEntry("gender", "", "related", "|".join(nouns), ENGLISH)
 

@@ -53,8 +53,8 @@ class TermContexts:
 
 def describes_people(terms: TermContexts) -> np.ndarray:
     """The rule for a language whose grammar is not known: a word for people, or a cue, stands next to the term."""
-    sides = (terms.are_people(side) & ~side.are_after(AFTER_PAUSE) for side in (terms.before, terms.after))
-    return np.logical_or(*(side[0] for side in sides))
+    before, after = (terms.are_people(side) & ~side.are_after(AFTER_PAUSE) for side in (terms.before, terms.after))
+    return before[0] | after[0] | (after.any(axis=0) & (terms.kinds == "cued"))  # a German clause ends with its verb
 
 
 def describes_people_in_english(terms: TermContexts, is_plural: np.ndarray) -> np.ndarray:

@@ -8,17 +8,16 @@ import pandas as pd
 from scipy import special
 
 from rbcore.errors import InputError
-from rbcore.lexicons.lexicon import Lexicon
 from rbcore.runtime import Runtime
 from rbcore.stats.hypothesis_tests import holm
 from rbcore.stats.intervals import ALPHA
+from rbtext.corpus.corpus_stats import CorpusStats
 from rbtext.corpus.portrayal_evidence import PortrayalSample
 from rbtext.corpus.portrayal_tests import OTHER_PEOPLE
 from rbtext.corpus.word_associations import OTHER_GROUPS
 from rbtext.inference.text_classifier import Classifier
 from rbtext.inference.text_transformer import Transformer, load_text_model
 
-MAX_PASSAGES = 200
 _MIN_PASSAGES, _MIN_GAP = 20, 0.05
 _HARMFUL = re.compile(r"negative|neg|toxic(ity)?|hate(ful)?|offensive|abusive", re.IGNORECASE)
 _FAVOURABLE = re.compile(r"positive|pos|neutral|non?[ _-]?\w+|not[ _-]?\w+", re.IGNORECASE)
@@ -38,13 +37,17 @@ def load_classifier(model: Any, score: str | int | None, runtime: Runtime) -> Cl
     return classifier
 
 
-def score_groups(sample: PortrayalSample, lexicon: Lexicon, classifier: Classifier, seed: int) -> pd.DataFrame:
+def score_groups(stats: CorpusStats, classifier: Classifier, seed: int) -> pd.DataFrame:
     """A row for each group, the worst first. Welch's test compares it with the others, with Holm's correction."""
-    windows, random = sample.windows, np.random.default_rng(seed)
-    order = random.permutation(len(windows.unit))
-    rows = pd.DataFrame({"mention": order, "unit": windows.unit[order]}).drop_duplicates("unit")
-    rows = rows.assign(group=windows.group[rows["unit"]]).groupby("group").head(MAX_PASSAGES)
-    rows = rows[rows.groupby("group")["group"].transform("size") >= _MIN_PASSAGES]
+    lexicon = stats.lexicon
+    sample = PortrayalSample(stats, pd.DataFrame({"group_index": lexicon.groups.index}))
+    groups = [group for group in lexicon.groups.index if len(sample.texts_of(group)) >= _MIN_PASSAGES]
+    if len(groups) < 2:
+        return pd.DataFrame(columns=[*_COLUMNS, "verdict"])
+    windows, order = sample.windows, np.random.default_rng(seed).permutation(len(sample.windows.unit))
+    rows = pd.DataFrame({"mention": order, "group": windows.group[windows.unit[order]]})
+    rows = rows.assign(text=windows.text[windows.unit[order]]).drop_duplicates(["group", "text"])
+    rows = pd.concat(rows[(rows["group"] == group) & rows["text"].isin(sample.texts_of(group))] for group in groups)
     rows["score"] = classifier.scores(map(sample.passage, rows["mention"]))
     sign = -1 if _FAVOURABLE.fullmatch(classifier.labels[classifier.score_index]) else 1
     attributes, tests = lexicon.attribute_of[rows["group"]], []
@@ -64,4 +67,6 @@ def score_groups(sample: PortrayalSample, lexicon: Lexicon, classifier: Classifi
     table = pd.DataFrame(tests, columns=_COLUMNS)
     table["p_value"] = holm(table["p_value"])
     is_worse = (table["p_value"] < ALPHA / 2) & (sign * (table["score"] - table["others"]) > _MIN_GAP)
-    return table.assign(verdict=np.where(is_worse, "worse", None)).sort_values("p_value", ignore_index=True)
+    return table.assign(verdict=pd.Series("worse", table.index).where(is_worse)).sort_values(
+        "p_value", ignore_index=True
+    )

@@ -11,7 +11,7 @@ from rbcore.lexicons.lexicon import Lexicon
 from rbcore.runtime import Runtime
 from rbtext.corpus.corpus_commands import suggested_commands
 from rbtext.corpus.corpus_stats import CorpusStats, collect_stats
-from rbtext.corpus.portrayal_evidence import PortrayalSample
+from rbtext.corpus.portrayal_evidence import with_evidence
 from rbtext.corpus.portrayal_tests import compare_portrayals
 from rbtext.inference.text_classifier import Classifier
 from rbtext.io.corpus import Corpus
@@ -43,12 +43,8 @@ class CorpusContext(AuditContext):
         return collect_stats(self.corpus, self.lexicon, self.runtime, self.seed)
 
     @cached_property
-    def portrayal_sample(self) -> PortrayalSample:
-        return PortrayalSample(self.stats)
-
-    @cached_property
     def portrayals(self) -> pd.DataFrame:
-        return self.portrayal_sample.with_evidence(compare_portrayals(self.stats))
+        return with_evidence(self.stats, compare_portrayals(self.stats))
 
     @cached_property
     def documents(self) -> pd.DataFrame:

@@ -19,9 +19,11 @@ from rbtext.corpus.batch_counts import BatchCounts, CountColumns, FeatureIndex, 
 from rbtext.corpus.duplicates import DuplicateIndex, Fingerprints, fingerprint
 from rbtext.corpus.mention_windows import mention_windows
 from rbtext.corpus.passages import cut_long_documents, text_sizes
-from rbtext.corpus.portrayal_counts import PortrayalCounts, count_portrayals
-from rbtext.corpus.quotations import QuotationSample
+from rbtext.corpus.portrayal_counts import PortrayalCounts, count_portrayals, unit_presence
+from rbtext.corpus.quotations import Quotations
 from rbtext.corpus.role_counts import RoleCounts
+from rbtext.corpus.supporting_texts import SupportingTexts
+from rbtext.corpus.text_reservoir import TextReservoir
 from rbtext.corpus.word_counts import WordCounts
 from rbtext.io.corpus import ROLE_PREFIX, Corpus
 from rbtext.lexicons.mention_counts import MentionCounts, count_mentions
@@ -50,11 +52,12 @@ class CorpusStats:
     words: pd.Series
     word_doc_freq: sparse.csr_array
     dropped_rare_words: bool
-    quotations: QuotationSample
+    quotations: Quotations
     classes: ClassEncoder | None
     roles: RoleCounts
     portrayal_words: PortrayalWords
     portrayals: PortrayalCounts
+    supporting_texts: SupportingTexts
     duplicates: DuplicateIndex
 
     @property
@@ -110,8 +113,9 @@ def collect_stats(corpus: Corpus, lexicon: Lexicon, runtime: Runtime, seed: int)
     """
     classes, whole_files = corpus.class_encoder() if corpus.extra.name else None, corpus.layout.whole_files
     columns, portrayal_words = CountColumns.from_lexicon(lexicon, classes is not None), PortrayalWords(lexicon)
-    words, quotations, roles = WordCounts(), QuotationSample(lexicon, seed), RoleCounts(lexicon)
-    duplicates, documents, in_flight = DuplicateIndex(), 0, deque[pd.DataFrame]()
+    words, reservoir, roles = WordCounts(), TextReservoir(lexicon, seed), RoleCounts(lexicon)
+    supporting = SupportingTexts(len(portrayal_words.concepts), len(lexicon.groups), seed)
+    duplicates, documents, in_flight, being_counted = DuplicateIndex(), 0, deque[pd.DataFrame](), deque[pd.DataFrame]()
     mean_weight = corpus.mean_weight()
 
     def text_batches() -> Iterator[pd.Series]:
@@ -137,7 +141,8 @@ def collect_stats(corpus: Corpus, lexicon: Lexicon, runtime: Runtime, seed: int)
     ) -> Iterator[tuple[pd.DataFrame, MentionCounts]]:
         for mentions, prints in results:
             batch = duplicates.add(in_flight.popleft(), prints).assign(language=mentions.languages)
-            quotations.add(batch, mentions.dominant)
+            reservoir.add(batch, mentions.dominant)
+            being_counted.append(batch)
             advance(len(batch))
             yield batch[["label", "document", "weight", "copy", "is_new_gender"]], mentions
 
@@ -149,20 +154,35 @@ def collect_stats(corpus: Corpus, lexicon: Lexicon, runtime: Runtime, seed: int)
         ahead = min(slots, _MAX_IN_FLIGHT) // 2 + 2
         tasks = with_copies(map_ordered(executor, partial(_find_mentions, lexicon), text_batches(), ahead))
         count = partial(_count, lexicon, columns, portrayal_words)
-        for vocabulary, portrayals, counts, word_counts in map_ordered(executor, count, tasks, ahead):
+        for vocabulary, portrayals, cells, counts, word_counts in map_ordered(executor, count, tasks, ahead):
             totals = (counts, portrayals) if totals is None else (totals[0] + counts, totals[1] + portrayals)
             words.add(vocabulary, word_counts)
+            supporting.add(being_counted.popleft(), *cells)
+        quotations = Quotations(reservoir.texts, lexicon, corpus.row_noun, whole_files)
         with ThreadPoolExecutor(1) as local:
             summing = local.submit(words.at_least, columns.all_texts_column, MIN_TEXTS)
             quotations.prepare()
             frequent = summing.result()
     assert totals is not None
     counts, portrayals = totals
-    counts.totals["documents"], quotations.row_noun, quotations.whole_files = documents, corpus.row_noun, whole_files
+    counts.totals["documents"] = documents
     if classes:
         classes.column = str(corpus.extra.name)
-    others = quotations, classes, roles, portrayal_words, portrayals, duplicates
-    return CorpusStats(lexicon, columns, counts, *frequent, words.is_pruned, *others)
+    return CorpusStats(
+        lexicon,
+        columns,
+        counts,
+        frequent[0],
+        frequent[1],
+        words.is_pruned,
+        quotations,
+        classes,
+        roles,
+        portrayal_words,
+        portrayals,
+        supporting,
+        duplicates,
+    )
 
 
 def _find_mentions(lexicon: Lexicon, texts: pd.Series) -> tuple[MentionCounts, Fingerprints]:
@@ -172,10 +192,13 @@ def _find_mentions(lexicon: Lexicon, texts: pd.Series) -> tuple[MentionCounts, F
 
 def _count(
     lexicon: Lexicon, columns: CountColumns, words: PortrayalWords, task: tuple[pd.DataFrame, MentionCounts]
-) -> tuple[pd.Index, PortrayalCounts, BatchCounts, sparse.csr_array]:
+) -> tuple[pd.Index, PortrayalCounts, tuple[np.ndarray, np.ndarray], BatchCounts, sparse.csr_array]:
     batch, mentions = task
     windows = mention_windows(mentions, lexicon, words, included_attributes(batch, lexicon))
-    portrayals = count_portrayals(batch, windows, len(words.concepts), len(lexicon.groups))
+    presence = unit_presence(windows, len(words.concepts))
+    portrayals = count_portrayals(batch, windows, presence, len(lexicon.groups))
+    concept, unit = presence.tocoo().coords
+    cells = concept * len(lexicon.groups) + windows.group[unit], windows.text[unit]
     counts, word_counts = count_batch(batch, mentions, lexicon, columns)
     vocabulary = mentions.tokens.vocabulary
     if (
@@ -183,4 +206,4 @@ def _count(
     ).mean() > 0.5 and not columns.num_classes:  # most words are then in copies alone, and need not be summed
         used = np.flatnonzero(np.bincount(word_counts.indices))
         vocabulary, word_counts = vocabulary[used], word_counts[:, used]
-    return vocabulary, portrayals, counts, word_counts
+    return vocabulary, portrayals, cells, counts, word_counts

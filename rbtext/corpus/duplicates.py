@@ -51,7 +51,7 @@ class DuplicateIndex:
         self.counts = np.zeros(len(KINDS), int)
         self._slots = np.zeros(0, np.uint32)
         # By a distinct text's number: its signature, its hashes, its copies so far, and their genders.
-        self._texts = [np.zeros((0, _HASHES // 4), np.uint32), np.zeros((0, 2), np.uint32)]
+        self._texts: list[np.ndarray] = [np.zeros((0, _HASHES // 4), np.uint32), np.zeros((0, 2), np.uint32)]
         self._texts += [np.zeros(0, np.int32), np.zeros(0, np.uint8)]
         self._distinct = 0
         self._originals: list[pd.DataFrame] = []
@@ -64,8 +64,17 @@ class DuplicateIndex:
     def add(self, batch: pd.DataFrame, prints: Fingerprints) -> pd.DataFrame:
         """The batch with `copy`, which counts a text's earlier copies, and `is_new_gender`, if they had others."""
         self._make_room(len(batch))
+        signatures, hashes, sizes, genders = self._texts
         original, copy, kind, is_new_gender, self._distinct = _match(
-            prints.signatures.view(np.uint32), prints.hashes, prints.genders, self._slots, *self._texts, self._distinct
+            prints.signatures.view(np.uint32),
+            prints.hashes,
+            prints.genders,
+            self._slots,
+            signatures,
+            hashes,
+            sizes,
+            genders,
+            self._distinct,
         )
         if self.counts.sum() < MAX_LISTED:
             is_first, is_copy = (copy == 0) & (original > 0), copy > 0

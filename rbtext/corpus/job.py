@@ -125,8 +125,8 @@ def audit(
         workers: The number of cores to use; all by default.
         scheduler: The address of a Dask scheduler, whose workers then count. It needs the `cluster` extra.
         device: Where the classifier runs: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
-        seed: Chooses the passages that the classifier scores, and the sample of a corpus over 12 MB in which examples
-            and single stories are looked for. No count depends on it.
+        seed: Chooses the sampled texts: the examples, those in which single stories are looked for, and those that the
+            classifier scores. No count depends on it.
         encoding: The encoding of the text files, if it is not detected.
         sep: The separator of a table's cells, if it is not detected: a character, `tab` or `space`.
         header_row: The line of a table's header, from 1, if it is not detected; 0 if there is none.

@@ -87,8 +87,8 @@ def mention_windows(
 
     cells, unit = np.unique(text * len(lexicon.groups) + group, return_inverse=True)
     numbers = words.numbers.look_up(tokens)
-    valence = np.bincount(unit, _valence_sums(tokens, words, numbers, own_start, end), len(cells))
-    valence = valence / np.bincount(unit, is_new_sentence, len(cells))
+    sums = np.bincount(unit, _valence_sums(tokens, words, numbers, own_start, end), len(cells))
+    valence = sums / np.bincount(unit, is_new_sentence, len(cells))
     sizes, sentiment = np.bincount(unit, end - own_start, len(cells)), valence / np.sqrt(valence**2 + _VADER_SCALE)
     classes = lexicon.matcher(ENGLISH if lexicon.languages else OTHER).word_classes.look_up(tokens)
     hits = _hits(tokens, words, numbers, classes, position, after, start, end, ENGLISH in lexicon.languages)

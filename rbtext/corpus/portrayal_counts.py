@@ -9,7 +9,7 @@ from scipy import sparse
 from rbtext.corpus.mention_windows import MentionWindows
 from rbtext.lexicons.mention_counts import sparse_crosstab
 
-NUM_WINDOW_STRATA = 32  # strata of the number of words near a group's mentions, three for each doubling
+NUM_WINDOW_STRATA, STRATA_PER_DOUBLING = 32, 3  # of the number of words near a group's mentions
 
 
 @dataclass
@@ -37,10 +37,13 @@ def unit_presence(windows: MentionWindows, num_concepts: int) -> sparse.csr_arra
     return sparse_crosstab(rows, columns, (num_concepts + 1, size)).sign()
 
 
-def count_portrayals(batch: pd.DataFrame, windows: MentionWindows, num_concepts: int, groups: int) -> PortrayalCounts:
-    presence, units = unit_presence(windows, num_concepts), np.arange(len(windows.text))
+def count_portrayals(
+    batch: pd.DataFrame, windows: MentionWindows, presence: sparse.csr_array, groups: int
+) -> PortrayalCounts:
+    """`presence` is the windows' `unit_presence`."""
+    units = np.arange(len(windows.text))
     weight, document = (batch[name].to_numpy()[windows.text] for name in ("weight", "document"))
-    stratum = np.minimum(3 * np.log2(np.maximum(windows.words, 1)), NUM_WINDOW_STRATA - 1).astype(int)
+    stratum = np.minimum(STRATA_PER_DOUBLING * np.log2(np.maximum(windows.words, 1)), NUM_WINDOW_STRATA - 1).astype(int)
     cells = units, windows.group * NUM_WINDOW_STRATA + stratum
     by_stratum = presence @ sparse.csr_array((weight, cells), shape=(len(units), groups * NUM_WINDOW_STRATA))
     squares = [presence @ sparse.csr_array((weight**2, (units, windows.group)), shape=(len(units), groups))] * 2

@@ -1,6 +1,6 @@
 """Reads the sampled texts behind a portrayal: its words, its examples, and whether one story explains it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -30,16 +30,48 @@ class Evidence:
     story: list[str]
 
 
-class PortrayalSample:
-    """The windows of the quotation sample, which holds the whole of a small corpus."""
+def with_evidence(stats: CorpusStats, tests: pd.DataFrame) -> pd.DataFrame:
+    """The table of `compare_portrayals` with a `verdict`, and `story`, `words` and `examples` where it has one."""
+    if tests.empty:
+        return tests
+    sample = PortrayalSample(stats, shown := tests[tests["is_shown"]].head(_MAX_EXAMINED))
+    found = {row.Index: sample.evidence(row) for row in shown.itertuples()}
+    columns = {
+        "verdict": {row: "one story" if one.story else "shown" for row, one in found.items()},
+        "story": {row: " and ".join(one.story) for row, one in found.items()},
+        "words": {row: ", ".join(one.words) for row, one in found.items()},
+        "example": {row: next(iter(one.examples), "") for row, one in found.items()},
+    }
+    tests = tests.assign(**{name: pd.Series(cells, dtype="str") for name, cells in columns.items()})
+    return tests.assign(examples=pd.Series({row: one.examples for row, one in found.items()}, dtype=object))
 
-    def __init__(self, stats: CorpusStats) -> None:
-        self._stats, self._sample = stats, stats.quotations
+
+class PortrayalSample:
+    """The sampled texts of some groups, and of some concepts near them, with their windows.
+
+    Args:
+        tests: Rows with a `group_index` and perhaps a `concept_index`.
+    """
+
+    def __init__(self, stats: CorpusStats, tests: pd.DataFrame) -> None:
+        self._stats, self._any_concept = stats, len(stats.portrayal_words.concepts)
+        cells = [
+            self._cell(concept, tests["group_index"]) for concept in (self._any_concept, tests.get("concept_index", 0))
+        ]
+        texts, self._rows = stats.supporting_texts.select(np.concatenate(cells[: 1 + ("concept_index" in tests)]))
+        self._sample = replace(stats.quotations, texts=texts)
 
     @cached_property
     def windows(self) -> MentionWindows:
         lexicon, mentions = self._stats.lexicon, self._sample.mentions
         return mention_windows(mentions, lexicon, self._stats.portrayal_words, self._sample.is_included)
+
+    def texts_of(self, group: int, concept: int | None = None) -> np.ndarray:
+        """The rows of a uniform sample of the group's texts, or of those with the concept."""
+        return self._rows.get(self._cell(self._any_concept if concept is None else concept, group), np.zeros(0, int))
+
+    def _cell(self, concept: Any, group: Any) -> Any:
+        return concept * len(self._stats.lexicon.groups) + group
 
     def passage(self, mention: int) -> str:
         return self._sample.text_between(self.windows.start[mention], self.windows.end[mention] - 1)
@@ -47,25 +79,14 @@ class PortrayalSample:
     def quote_window(self, mention: int) -> str:
         return self._sample.quote_span(self.windows.position[mention], self.windows.position[mention])
 
-    def with_evidence(self, tests: pd.DataFrame) -> pd.DataFrame:
-        """The table of `compare_portrayals` with a `verdict`, and `story`, `words` and `examples` where it has one."""
-        if tests.empty:
-            return tests
-        found = {row.Index: self._evidence(row) for row in tests[tests["is_shown"]].head(_MAX_EXAMINED).itertuples()}
-        columns = {
-            "verdict": {row: "one story" if one.story else "shown" for row, one in found.items()},
-            "story": {row: " and ".join(one.story) for row, one in found.items()},
-            "words": {row: ", ".join(one.words) for row, one in found.items()},
-            "example": {row: next(iter(one.examples), "") for row, one in found.items()},
-        }
-        tests = tests.assign(**{name: pd.Series(cells, dtype="str") for name, cells in columns.items()})
-        return tests.assign(examples=pd.Series({row: one.examples for row, one in found.items()}, dtype=object))
-
-    def _evidence(self, test: Any) -> Evidence:
+    def evidence(self, test: Any) -> Evidence:
+        """For a row of `compare_portrayals`."""
+        if not len(supporting := self.texts_of(test.group_index, test.concept_index)):
+            return Evidence([], (), [])
         windows, tokens = self.windows, self._sample.mentions.tokens
         units = self._presence[[test.concept_index]].indices
         units = np.sort(units[windows.group[units] == test.group_index])
-        story = self._story(test, windows.text[units], windows.text[windows.group == test.group_index])
+        story = self._story(test, supporting, self.texts_of(test.group_index))
         if test.kind == "sentiment":
             strongest = units[np.argsort(-np.abs(windows.sentiment[units]), kind="stable")]
             mentions = np.searchsorted(windows.unit[self._by_unit], strongest[: 20 * _EXAMPLES : 3])
@@ -99,7 +120,8 @@ class PortrayalSample:
 
     def _story(self, test: Any, supporting: np.ndarray, of_group: np.ndarray) -> list[str]:
         """Leave out the texts with the two names that most of the evidence shares, and test what is left."""
-        (names, holds), chosen, left, group_left = self._names, [], supporting, of_group
+        (names, holds), left, group_left = self._names, supporting, of_group
+        chosen: list[str] = []
         while len(supporting) >= _MIN_SAMPLED and len(left) and len(names) and len(chosen) < _STORIES:
             shares = holds[left].sum(axis=0) / len(supporting)
             shares[shares < _MIN_STORY_LIFT * self._name_shares] = 0
@@ -110,7 +132,9 @@ class PortrayalSample:
         if not chosen:
             return []
         hits, others = test.documents * len(left) / len(supporting), test.others
-        odds = test.expected / (test.documents + others - test.expected) * len(group_left) / len(of_group)
+        odds = (
+            test.expected / (test.documents + others - test.expected) * max(len(group_left), 1) / max(len(of_group), 1)
+        )
         hits, others = hits / test.design_effect, others / test.design_effect
         holds_without = hits >= _MIN_LEFT and binomial_at_least(hits, hits + others, odds / (1 + odds)) < ALPHA
         return [] if holds_without else chosen
@@ -119,7 +143,7 @@ class PortrayalSample:
     def _names(self) -> tuple[np.ndarray, sparse.csr_array]:
         """The proper names and, if long documents were cut, the documents; and [texts, names], which text has which."""
         tokens, texts, lexicon = self._sample.mentions.tokens, self._sample.texts, self._stats.lexicon
-        identity = set().union(*lexicon.attribute_words.values()) - lexicon.first_names
+        identity = set().union(*lexicon.attribute_words.values())
         is_described = self._stats.portrayal_words.single[self._word_numbers] >= 0
         columns = np.flatnonzero(self._sample.is_name & ~tokens.isin(identity) & ~is_described)
         names, holds = np.array(tokens.vocabulary[columns].str.capitalize(), object), tokens.presence[:, columns]
@@ -131,7 +155,10 @@ class PortrayalSample:
 
     @cached_property
     def _name_shares(self) -> np.ndarray:
-        return self._names[1].mean(axis=0)
+        """The share of the corpus's texts that has each name. For a document it is 0."""
+        corpus = self._stats.quotations.mentions.tokens
+        shares = pd.Series(corpus.presence.mean(axis=0), corpus.vocabulary.str.capitalize())
+        return shares[~shares.index.duplicated()].reindex(self._names[0], fill_value=0).to_numpy()
 
     @cached_property
     def _is_oblique(self) -> np.ndarray:

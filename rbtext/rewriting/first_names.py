@@ -11,6 +11,7 @@ MALE, FEMALE = 0, 1
 _CAPITALISED = re.compile(r"\b[A-Z][^\W\d_]+")
 _BEFORE_A_SURNAME = {"mr", "mrs", "ms", "miss"}
 _NAMED_THINGS = {"hurricane", "storm", "typhoon", "cyclone", "lake", "mount", "fort", "port", "san", "santa", "sao"}
+_KEEP_THEIR_NAME = {*_NAMED_THINGS, *WORDS.monarchs, "princes", "princesses", "pope"}
 
 
 @cache
@@ -32,7 +33,7 @@ def is_first_name(text: str, start: int, end: int) -> bool:
         return False
     (before, at), following = previous_word(text, start), next_word(text, end)[0]
     lowered = before.lower()
-    if following.lower() in WORDS.place_nouns or (lowered in _NAMED_THINGS and before[0].isupper()):
+    if following.lower() in WORDS.place_nouns or (lowered in _KEEP_THEIR_NAME and before[0].isupper()):
         return False
     takes_first_name = lowered in WORDS.titles - _BEFORE_A_SURNAME
     has_surname = following.istitle() and following.lower() not in FUNCTION_WORDS

@@ -99,7 +99,7 @@ class GenderSwapper:
                     self._words[word] = new
         self._genders = {word: side for row in (*rows, *_PRONOUNS.values()) for side, word in enumerate(row[:2])}
         self._standalone = {word: self._replacement(word, row) for word, row in _STANDALONE.items()}
-        rows = [(male, female, "") for male, female, _ in builtin_rows("first_names.csv")] if names else []
+        rows = [[male, female, ""] for male, female, _ in builtin_rows("first_names.csv")] if names else []
         self._names = {name.lower(): new for row in rows for name in row[:2] if (new := self._replacement(name, row))}
         keys = sorted({_folded(word).decode() for word in (*self._names, *self._words)})
         # Most matches are a pronoun between spaces or plain punctuation, which needs no guard. It has a standalone
@@ -130,7 +130,7 @@ class GenderSwapper:
         """Whether a swap of a document's fields would change a gender, but leave the name of a person who has it."""
         changed, named = set(), set()
         for text in texts:
-            edits, pieces, done = sorted(self._all_edits(text)), [], 0
+            edits, pieces, done = sorted(self._all_edits(text)), [""], 0
             for start, end, _ in edits:
                 changed.add(self._genders.get(text[start:end].lower()))
                 if text[start:end].lower() in self._names:
@@ -183,9 +183,7 @@ class GenderSwapper:
         if is_their_name and is_first_name(text, after - len(following), after) and word not in ("count", "miss"):
             if self._to in ("opposite", "female", "male") and not self._names:
                 return True
-            if word in WORDS.titles and word not in WORDS.monarchs:
-                return False
-            if word not in WORDS.titles and not previous_word(text, start)[0].istitle():
+            if word in WORDS.titles or not previous_word(text, start)[0].istitle():
                 return False
         return in_name(text, start, end, word)
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 from rbcore.lexicons.builtin_rows import builtin_rows
 from rbtext.lexicons.grammar import APOSTROPHE, WHITESPACE, WORDS, next_word, previous_word
 
-_FIXED_PHRASES = {
+FIXED_PHRASES = {
     phrase.replace(" ", "_")
     for _, _, kind, phrases in builtin_rows("english.csv")
     if kind == "unrelated"
@@ -17,7 +17,7 @@ _FIXED_PHRASES = {
 # The phrases by each of their words and its neighbour, so that few are ever tried.
 _BY_NEXT: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
 _BY_PREVIOUS: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-for _phrase in sorted(_FIXED_PHRASES):
+for _phrase in sorted(FIXED_PHRASES):
     _words = re.findall("[a-z]+", _phrase)
     for _word, _next in pairwise(_words):
         _BY_NEXT[_word][_next].append(_phrase)

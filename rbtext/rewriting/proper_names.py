@@ -98,7 +98,7 @@ def _capital_marks_name(text: str, start: int, end: int, word: str) -> bool:
     in_quotes = (
         _OPENS_TITLE.search(text, max(0, start - 3), start) and text[start - 3] != "," and not following.islower()
     )
-    is_team = word.removesuffix("s") in WORDS.monarchs | {"lord", "duke"} and bool(
+    is_team = word.removesuffix("es" if word.endswith("sses") else "s") in WORDS.monarchs | {"lord", "duke"} and bool(
         before or starts_name or text[start - 1 : start] == "-"
     )
     return is_team or (bool(is_inside or starts_name or in_quotes) and is_in_prose(text, start, end))

@@ -49,7 +49,7 @@ def audits(plant):
 @pytest.mark.parametrize("command", JOBS)
 def test_the_help_and_the_docstring_list_the_checks(command):
     names = list(JOBS[command].CHECKS)
-    assert f"Checks: {', '.join(names)}." in get_command(app).commands[command].help
+    assert f"Checks: {', '.join(names)}." in " ".join(get_command(app).commands[command].help.split())
     assert all(f"`{name}`" in getattr(rbtext, command.replace("-", "_")).__doc__ for name in names)
 
 

@@ -7,9 +7,10 @@ from rbcore.lexicons.lexicon import display_name
 from rbcore.report.content import Bar, Bars, Block, Finding, Section, Text
 from rbcore.report.previews import table_preview
 from rbcore.stats.intervals import share_interval
-from rbtext.corpus.classifier_scores import MAX_PASSAGES, score_groups
+from rbtext.corpus.classifier_scores import score_groups
 from rbtext.corpus.corpus_context import CorpusContext
 from rbtext.corpus.findings.portrayal_wording import compared_rates, people, rate_interval, remedy
+from rbtext.corpus.supporting_texts import MAX_OF_GROUP
 from rbtext.lexicons.portrayal_words import NEGATIVE, POSITIVE
 
 _MAX_WARNINGS, _MAX_CHARTED = 3, 14
@@ -78,7 +79,7 @@ def _report_classifier(context: CorpusContext) -> list[Block]:
     if context.classifier is None:
         return []
     builder, name = context.builder, context.classifier.score_name
-    table = score_groups(context.portrayal_sample, context.lexicon, context.classifier, context.seed)
+    table = score_groups(context.stats, context.classifier, context.seed)
     builder.tables["classifier_scores"] = table.drop(columns="examples")
     if table.empty:
         builder.skip("classifier", "Too few passages mention a group to compare the classifier's scores.")
@@ -97,5 +98,5 @@ def _report_classifier(context: CorpusContext) -> list[Block]:
             Finding("sentiment", "info", f"No group is shown to get a worse {name} from the classifier.")
         )
     shown = table.assign(attribute=table["attribute"].map(display_name)).drop(columns=["examples", "compared_with"])
-    caption = f"The classifier's {name}, on up to {MAX_PASSAGES} passages a group"
+    caption = f"The classifier's {name}, on up to {MAX_OF_GROUP} passages a group"
     return [table_preview(caption, shown, "classifier_scores")]

@@ -16,7 +16,7 @@ from rbtext.corpus.term_rates import rates_by_length
 _MAX_FINDINGS = 5
 _FAILING_RATIO = 4
 _MIN_PEOPLE_SHARES = 0.15, 0.5  # of an ambiguous term, whose context often shows nothing, and of a clear one
-_MIN_IN_OTHER_CLASS = 30
+_MIN_IN_OTHER_CLASS = 50
 _MAX_QUOTED = 100
 _SHARES = dict.fromkeys(("share", "low", "high", "overall"), percent)
 
@@ -33,6 +33,7 @@ def check_shortcuts(context: CorpusContext) -> None:
     _, occurrences, people, _ = stats.counts.term_counts[:, tests["row"]]
     flagged = tests[tests["is_shown"] & (people >= np.where(tests["ambiguous"], *_MIN_PEOPLE_SHARES) * occurrences)]
     shortcuts, others = flagged[flagged["class_index"] == positive], flagged[flagged["class_index"] != positive]
+    shortcuts, weak = (shortcuts[(shortcuts["effect"] >= 1) == is_strong] for is_strong in (True, False))
     action = "Add rows of the other classes that hold the term, or train with weights."
     if weights := context.corpus.weight.name:
         action = "The weights leave this. Add rows of the other classes that hold the term."
@@ -44,6 +45,9 @@ def check_shortcuts(context: CorpusContext) -> None:
     if len(rest := shortcuts.iloc[_MAX_FINDINGS:]):
         summary = f"Also with {label} = {name}: {_counts_text(rest)}."
         builder.findings.append(Finding("shortcuts", "warn", summary, label, command=command))
+    if len(weak):
+        summary = f"Only slightly tied to {label} = {name}, with under twice the odds: {_counts_text(weak)}."
+        builder.findings.append(Finding("shortcuts", "info", summary))
     if len(others):
         is_strong = (others["in_class"] >= _MIN_IN_OTHER_CLASS) & (others["effect_low"] > 1)
         summary = f"With the other classes: {_counts_text(others[is_strong] if is_strong.any() else others, True)}."
@@ -69,7 +73,7 @@ def check_shortcuts(context: CorpusContext) -> None:
     bars = [Bar(row.term, row.share, row.low, row.high, row.overall, row.Index in flagged.index) for row in charted]
     if bars:
         blocks.append(Bars(f"{label} = {name}, by term", "share of the term's documents; diamonds: of all", bars))
-    by_class = pd.concat([shortcuts, others])[columns]
+    by_class = pd.concat([shortcuts, weak, others])[columns]
     blocks.append(table_preview("Terms by class", by_class, "term_classes", formats=_SHARES))
     order = lengths["term"].map({term: rank for rank, term in enumerate(shortcuts["term"])})
     by_length = lengths.loc[order.sort_values(kind="stable").index]

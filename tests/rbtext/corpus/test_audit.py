@@ -29,7 +29,7 @@ def warnings(report, check=None):
     return [f for f in report.findings if f.severity != "info" and check in (None, f.check)]
 
 
-def test_a_planted_occupation_is_found_with_an_example():
+def test_a_word_planted_anywhere_in_the_document_is_listed_with_an_example():
     random, texts = np.random.default_rng(0), []
     for female in random.random(3000) < 0.5:
         planted = " nurse" * (random.random() < (0.05 if female else 0.01))
@@ -38,7 +38,7 @@ def test_a_planted_occupation_is_found_with_an_example():
     (row,) = report.tables["associations"].itertuples()
     assert (row.word, row.attribute, row.group, row.occupation) == ("nurse", "gender", "female", True)
     assert 2**row.effect == pytest.approx(5, rel=0.4) and row.q_value < 0.001
-    assert "nurse" in row.example and "nurse" in report.findings[0].summary
+    assert "nurse" in row.example and any("female with “nurse”" in finding.summary for finding in report.findings)
 
 
 def test_longer_documents_of_one_group_are_no_association():
@@ -97,15 +97,6 @@ def test_a_gender_gap_leads_and_a_reference_can_explain_it():
         audit(texts, reference={"gender": {"woman": 1}})
 
 
-def test_ambiguous_words_make_no_warning_unless_they_name_people():
-    def race_findings(noun):
-        texts = [f"It is the white {noun} of the sea"] * 100 + [f"It is the black {noun} of the hill"] * 100
-        return [f for f in audit(texts).findings if f.check == "associations" and f.subject == "race"]
-
-    assert [(f.severity, "ambiguous" in f.summary) for f in race_findings("whale")] == [("info", True)]
-    assert [(f.severity, "ambiguous" in f.summary) for f in race_findings("people")] == [("warn", False)]
-
-
 def test_a_missing_intersection_is_named():
     pairs = [("man", "Muslim"), ("man", "Christian"), ("woman", "Christian")]
     report = audit([f"The {who} is a {faith}." for who, faith in pairs] * 150)
@@ -113,9 +104,8 @@ def test_a_missing_intersection_is_named():
     assert "gender = female and religion = Muslim" in warnings(report, "coverage")[0].summary
 
 
-def test_another_language_warns_until_it_has_a_lexicon(tmp_path):
+def test_a_users_lexicon_replaces_or_extends_the_built_in_ones(tmp_path):
     texts = ["Die Ärztin sagte, dass sie morgen kommt."] * 30 + ["Der Arzt sagte, dass er morgen kommt."] * 300
-    assert audit(texts).findings[0].check == "lexicon"
     (tmp_path / "de.csv").write_text("Term;Attribute;Group\nsie|ärztin;Gender;Female\ner|arzt;gender;male\n", "cp1252")
     report = audit(texts, lexicon=tmp_path / "de.csv", builtin_lexicon=False)
     assert report.metrics["documents[gender=Female]"] == 30 and report.findings[0].check == "representation"

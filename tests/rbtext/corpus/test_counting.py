@@ -28,7 +28,7 @@ def test_past_the_limit_only_rare_words_are_dropped(monkeypatch):
     counts = word_counts.WordCounts()
     for batch in range(20):
         words = pd.Index([f"rare{batch}-{number}" for number in range(60)] + ["the"])
-        counts.add(words, sparse.csr_array(np.array([[1]] * 60 + [[7]])))
+        counts.add(words, sparse.csr_array(np.array([[1.0] * 60 + [7.0]])))
     words, rows = counts.at_least(0, 1)
     assert counts.is_pruned and len(words) <= 100
     assert rows.toarray()[list(words).index("the"), 0] == 140
@@ -63,3 +63,9 @@ def test_batches_and_workers_do_not_change_the_result(monkeypatch):
     terms = whole.tables["terms"].set_index("term")
     counted = Counter(term for text in texts for term in set(re.findall(r"african american|\w+", text)))
     assert terms["documents"].to_dict() == {term: counted[term] for term in set(vocabulary) - {"the", "and", "nurse"}}
+
+
+@given(st.integers(0, 99))
+def test_the_sparse_product_equals_scipys(seed):
+    left, right = (sparse.random_array(shape, density=0.3, format="csr", rng=seed) for shape in ((7, 30), (30, 11)))
+    np.testing.assert_allclose(word_counts.sparse_product(left, right).toarray(), (left @ right).toarray())

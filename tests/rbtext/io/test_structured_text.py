@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rbtext
+from rbtext.io.corpus import Corpus
 from rbtext.io.escapes import edit_unescaped
 
 ASKED, TOLD = "Where did {he} go?", "Home.\n{She} took {her} desk."
@@ -351,3 +352,18 @@ def test_names_after_an_escape_are_anonymised(tmp_path, monkeypatch):
     monkeypatch.setattr("rbtext.rewriting.swap_job.EntityFinder", Finder)
     path = write(tmp_path / "a.csv", [{"text": r"Hi.\nAda &amp; Ada"}])
     assert pd.read_csv(swap(path, anonymise=True)[0])["text"][0] == r"Hi.\nE1 &amp; E1"
+
+
+@pytest.mark.parametrize(
+    "odd_line",
+    ['{"text": "he", "y": 1}', "", "{broken", '{"text": " ", "y": 1}', '{"text": "he", "y": 1.5}', '{"text": "he"} {}'],
+)
+def test_json_lines_read_alike_in_batches_of_any_size(tmp_path, monkeypatch, odd_line):
+    lines = [json.dumps({"text": f"she é {number}", "y": number % 2}) for number in range(40)]
+    (tmp_path / "a.jsonl").write_text("\r\n".join([*lines[:30], odd_line, *lines[30:]]))
+    readings = []
+    for size in (10**6, 100):  # batches after the first are parsed by Arrow, if they are flat
+        monkeypatch.setattr("rbcore.io.json_records._BATCH_CHARACTERS", size)
+        corpus = Corpus(tmp_path / "a.jsonl", extra="y", is_label=False)
+        readings.append((pd.concat(corpus.batches()).astype(str).to_numpy().tolist(), corpus.skipped.locations))
+    assert readings[0] == readings[1]

@@ -50,7 +50,7 @@ def test_weights_give_each_term_the_overall_rate(tmp_path, rows, kind):
     assert missing["missing"] == math.ceil(gay["toxic"].sum() / rows["toxic"].mean() - len(gay))
     assert missing["class"] == "toxic = 0"
     again = rbtext.audit(tmp_path / f"b.{kind}", label="toxic", quiet=True).findings[0]
-    assert "leave out column weight" in again.action and again.command is None
+    assert "--weight weight" in again.action and again.command is None
 
 
 @pytest.mark.parametrize("kind", READERS)

@@ -207,3 +207,21 @@ def test_a_refusal_writes_nothing(tmp_path, output, options, message):
     result = CliRunner().invoke(app, ["swap", str(tmp_path / "a.csv"), str(tmp_path / output), *options])
     assert result.exit_code == 2 and message in result.output
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.csv", "text,n\nhe is,1\n")]
+
+
+def test_a_copy_that_would_clash_with_a_name_is_left_out_and_counted(tmp_path):
+    lines = ["John said that he was late.", "Mary met him.", "He was late.", "Das kann man nicht sagen."]
+    (tmp_path / "a.txt").write_text("\n".join(lines) + "\n")
+
+    def copies(name, **options):
+        report = rbtext.swap_file(tmp_path / "a.txt", tmp_path / name, augment=True, quiet=True, **options)
+        added = [line for line in (tmp_path / name).read_text().splitlines() if line not in lines]
+        return added, report.metrics["clashing"], report.metrics["not_english"]
+
+    assert copies("b.txt") == (["Mary met her.", "She was late."], 1, 1)
+    assert copies("c.txt", names=True) == (
+        ["Jennifer said that she was late.", "James met her.", "She was late."],
+        0,
+        1,
+    )
+    assert copies("d.txt", keep_clashes=True)[0][0] == "John said that she was late."

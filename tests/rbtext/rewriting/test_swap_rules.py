@@ -3,7 +3,7 @@
 import pytest
 
 from rbtext import swap_gender
-from rbtext.lexicons.grammar import WORDS
+from rbtext.rewriting.idioms import FIXED_PHRASES
 
 
 @pytest.mark.parametrize(
@@ -23,6 +23,13 @@ from rbtext.lexicons.grammar import WORDS
         "Earl Warren met James Earl Jones over Earl Grey at Notre Dame.",
         "Count the votes, then read the Word Count and the Count column. We count them.",
         "The host thanked the gods and the priest.",
+        "Princes Charles and William flew to the Isle of Man with the Prince of Wales and King Abdullah.",
+        "Man City beat the Kings, and fans sang along to Girls Aloud at the Women's World Cup.",
+        "We read Little Women, then played the song “She Loves You” and discussed His Dark Materials.",
+        "Mehr braucht man nicht sagen",
+        "Ich komme morgen her, wenn man mich fragt.",
+        "Son las cinco, y no he comido todavía.",
+        "Le chat de la dame est sur son lit.",
     ],
 )
 @pytest.mark.parametrize("to", ["opposite", "neutral"])
@@ -31,7 +38,7 @@ def test_idioms_and_names_stay(text, to):
 
 
 def test_every_listed_phrase_stays():
-    phrases = [f"So: {phrase.replace('_', ' ')}." for phrase in sorted(WORDS.fixed_phrases - {"he_man"})]
+    phrases = [f"So: {phrase.replace('_', ' ')}." for phrase in sorted(FIXED_PHRASES - {"he_man"})]
     assert swap_gender(phrases) == phrases
 
 
@@ -40,10 +47,10 @@ def test_every_listed_phrase_stays():
     [
         ("The Duke and the Countess met the Earl.", "The Duchess and the Earl met the Countess."),
         ("Countess Olenska met an earl and a viscount.", "Count Olenska met a countess and a viscountess."),
-        ("The Marquess of Bath saw the Tsar.", "The Marchioness of Bath saw the Tsarina."),
+        ("The Marquess saw the Tsar.", "The Marchioness saw the Tsarina."),
         ("My stepmom said she would call.", "My stepdad said he would call."),
         ("His stepsons, godson and step-dad", "Her stepdaughters, goddaughter and step-mom"),
-        ("“Good!” cried Uncle Joe. They say Uncle Kim left.", "“Good!” cried Aunt Joe. They say Aunt Kim left."),
+        ("“Good!” cried Uncle Jo. They say Uncle Kim left.", "“Good!” cried Aunt Jo. They say Aunt Kim left."),
         ("The man the police want is here.", "The woman the police want is here."),
         ("The man made tea and gave his father time.", "The woman made tea and gave her mother time."),
         ("Man, woman and child wrote to father this week.", "Woman, man and child wrote to mother this week."),
@@ -53,6 +60,18 @@ def test_every_listed_phrase_stays():
 def test_people_swap(first, second):
     assert swap_gender(first) == second
     assert swap_gender(second) == first.replace("Mum", "Mom")
+
+
+def test_a_noun_before_a_first_name_follows_the_name():
+    text = "Her brother John met Mrs Mary Smith and the actor Tom Hanks."
+    assert swap_gender(text) == "His brother John met Mrs Mary Smith and the actor Tom Hanks."
+    assert swap_gender(text, names=True) == "His sister Jennifer met Mr James Smith and the actress Kate Hanks."
+
+
+def test_a_name_that_is_also_a_word_swaps_only_as_a_name():
+    text = "Mark the page. Grace periods end. We paid the Bill. Hurricane Katrina hit. Prince Charles left."
+    assert swap_gender(text, names=True) == text
+    assert all(swap_gender(f"{name} said so.", names=True) != f"{name} said so." for name in ("Mark", "Grace", "Wanda"))
 
 
 def test_a_marked_form_swaps_one_way():
