@@ -11,7 +11,8 @@ import pandas as pd
 
 from rbcore.errors import InputError
 from rbcore.io.table_reader import TableSource, read_table
-from rbcore.lexicons.lexicon_files import LexiconEntry, read_lexicons, table_sources
+from rbcore.lexicons.languages import ENGLISH
+from rbcore.lexicons.lexicon_files import IDENTITY_KINDS, LexiconEntry, read_lexicons, table_sources
 from rbcore.names import find_column, group_key, normalize_text, unique_name
 from rbtext.lexicons.builtin_data import builtin_table
 
@@ -62,14 +63,14 @@ def read_attributes(sources: AttributeSource, encoding: str | None = None) -> li
 @cache
 def _built_in(name: str) -> AttributeWords:
     frame = builtin_table(f"vectors_{name}.csv")
-    kinds = ("clear",) if name == "gender" else ("clear", "ambiguous")
+    kinds = ("clear",) if name == "gender" else IDENTITY_KINDS
     terms = [entry.term for entry in _entries() if entry.attribute == name and entry.kind in kinds]
     return replace(_from_rows(name, frame, name, terms, frozenset({"equalize", "protect"})), source=name)
 
 
 @cache
 def _entries() -> list[LexiconEntry]:
-    return read_lexicons([], builtin=True)
+    return [entry for entry in read_lexicons([], builtin=True) if entry.language == ENGLISH]
 
 
 def _singular_occupations() -> list[str]:

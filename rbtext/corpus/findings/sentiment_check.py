@@ -18,10 +18,15 @@ _MIN_POSITIVE_RATIO = 1.5  # praise harms no one by itself, so only a large gap 
 
 
 def check_sentiment(context: CorpusContext) -> None:
+    if blocks := [*_report_wording(context), *_report_classifier(context)]:
+        context.builder.sections.append(Section("Sentiment", blocks, ("sentiment",)))
+
+
+def _report_wording(context: CorpusContext) -> list[Block]:
     builder, stats, tests = context.builder, context.stats, context.portrayals
     if tests.empty:
-        builder.skip("sentiment", f"Too few distinct English {stats.unit}s mention a group.")
-        return
+        builder.skip("sentiment", f"Too few distinct English {stats.unit}s have words of sentiment near a group.")
+        return []
     tests = tests[tests["kind"] == "sentiment"]
     builder.tables["sentiment"] = table = _sentiment_table(context, tests)
     shown = tests[tests["verdict"] == "shown"]
@@ -54,7 +59,7 @@ def check_sentiment(context: CorpusContext) -> None:
         bars
     )
     builder.tables["sentiment"] = table.reset_index(drop=True)
-    builder.sections.append(Section("Sentiment", [*blocks, *_report_classifier(context)], ("sentiment",)))
+    return blocks
 
 
 def _sentiment_table(context: CorpusContext, tests: pd.DataFrame) -> pd.DataFrame:
