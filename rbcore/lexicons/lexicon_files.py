@@ -54,7 +54,7 @@ def _builtin_entries() -> Iterator[LexiconEntry]:
         yield from (LexiconEntry._make([*row, language]) for row in builtin_rows(file))
     rows = builtin_rows("first_names.csv")
     names = (name for *pair, ambiguous in rows for name in pair if name not in ambiguous.split("|"))
-    yield LexiconEntry("gender", "", "related", "|".join(names), ENGLISH)
+    yield LexiconEntry("gender", "", "first_name", "|".join(names), ENGLISH)
     nouns = (word for pair in builtin_rows("gender_pairs.csv") for word in pair[:2])
     yield LexiconEntry("gender", "", "related", "|".join(nouns), ENGLISH)
 

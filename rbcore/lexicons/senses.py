@@ -86,7 +86,10 @@ def in_english_name(terms: TermContexts, is_common_noun: np.ndarray) -> np.ndarr
     follows_name &= before.shapes[0] & _OPENS_CLAUSE == 0
     ends_name = (follows_name | before.are("title")[0]) & ~(terms.is_title & _next_is_name(after))
     is_name = starts_name | (is_mid_sentence & (ends_name | (is_common_noun & ~terms.is_title)))
-    return (terms.shapes & CAPITAL != 0) & in_prose & is_name
+    is_surname = (before.are("first_name") & before.are_capitalised & ~before.are_after(AFTER_PAUSE))[
+        0
+    ] & terms.is_title
+    return (terms.shapes & CAPITAL != 0) & ((in_prose & is_name) | is_surname)
 
 
 def _next_is_name(after: Neighbours) -> np.ndarray:

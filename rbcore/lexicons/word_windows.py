@@ -6,7 +6,7 @@ from rbcore.lexicons.tokenizer import CAPITAL, STARTS_SENTENCE, Tokens
 
 _WORD_CLASSES = (
     *("person", "occupation", "role", "term", "pronoun", "title", "subject", "copula", "degree", "marker"),
-    *("modifier", "determiner", "number", "function", "conjunction"),
+    *("modifier", "determiner", "number", "function", "conjunction", "first_name"),
 )
 BIT = {name: 1 << index for index, name in enumerate(_WORD_CLASSES)}
 PEOPLE = "person", "occupation", "role"

@@ -37,7 +37,10 @@ def compare_corpora(old: Report, new: Report) -> pd.DataFrame:
     families = [family for family in families if len(family)]
     if not families:
         return pd.DataFrame(columns=[*COLUMNS, "p_adjusted", "verdict"])
-    table = pd.concat([rows.assign(p_value=rows["p_value"] * len(rows)) for rows in families], ignore_index=True)
+    for rows in families:
+        # Only a change for the worse can fail a gate, so one for the better is corrected for its like alone.
+        rows["p_value"] *= np.where(rows["direction"] < 0, (rows["direction"] < 0).sum(), len(rows))
+    table = pd.concat(families, ignore_index=True)
     p_adjusted = (table["p_value"] * len(families)).fillna(1).clip(upper=1)
     direction = table["direction"].where(p_adjusted < ALPHA, 0)
     verdicts = np.select([direction > 0, direction < 0], [WORSE, BETTER], SAME)

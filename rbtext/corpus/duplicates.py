@@ -62,7 +62,7 @@ class DuplicateIndex:
         return self._distinct == MAX_DISTINCT
 
     def add(self, batch: pd.DataFrame, prints: Fingerprints) -> pd.DataFrame:
-        """The batch with `copy`, which counts a text's earlier copies, and `is_new_gender`, if they had others."""
+        """The batch with each text's `hash`, its earlier copies as `copy`, and `is_new_gender` if they had others."""
         self._make_room(len(batch))
         signatures, hashes, sizes, genders = self._texts
         original, copy, kind, is_new_gender, self._distinct = _match(
@@ -83,7 +83,7 @@ class DuplicateIndex:
             self._originals.append(places[is_first])
             self._copies.append(places[is_copy].assign(kind=kind[is_copy], original=original[is_copy] - 1))
         self.counts += np.bincount(kind[copy > 0], minlength=len(KINDS))
-        return batch.assign(copy=copy, is_new_gender=is_new_gender)
+        return batch.assign(copy=copy, is_new_gender=is_new_gender, hash=prints.hashes[:, 0])
 
     def _make_room(self, more: int) -> None:
         needed = min(self._distinct + more, MAX_DISTINCT) + 1

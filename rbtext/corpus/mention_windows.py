@@ -20,7 +20,7 @@ from rbtext.lexicons.mention_counts import MentionCounts
 from rbtext.lexicons.portrayal_words import PortrayalWords
 
 WINDOW_WORDS = 15
-_MAX_PREDICATE_DISTANCE = 9
+_MAX_PREDICATE_DISTANCE = 10
 _VADER_SCALE, _VADER_NEUTRAL, _VADER_NEGATION = 15, 0.05, -0.74
 
 
@@ -130,11 +130,13 @@ def _hits(
     mention = np.repeat(np.arange(len(start)), counts)
     at = candidates[np.arange(len(mention)) + np.repeat(first - np.cumsum(counts) + counts, counts)]
     word = numbers[tokens.words[at]]
-    themed = np.flatnonzero((words.theme[word] >= 0) & ~_is_name(tokens.shapes[at]))
-    linked = np.flatnonzero(words.single[word] >= 0)
+    is_term, is_negated = at == position[mention], words.negates[numbers[tokens.words[at - 1]]]
+    is_negated &= tokens.shapes[at] & (STARTS_SENTENCE | AFTER_PAUSE) == 0
+    themed = np.flatnonzero((words.theme[word] >= 0) & ~_is_name(tokens.shapes[at]) & ~is_term & ~is_negated)
+    linked = np.flatnonzero((words.single[word] >= 0) & (is_term | ~words.is_kin[word]))
     if knows_grammar:
         pairs = at[linked], position[mention[linked]], after[mention[linked]]
-        linked = linked[_describes_mention(tokens, words, numbers, classes, *pairs)]
+        linked = linked[words.is_kin[word[linked]] | _describes_mention(tokens, words, numbers, classes, *pairs)]
     working = linked[words.work[word[linked]] >= 0]
     rows = np.concatenate([themed, linked, working])
     concepts = words.theme[word[themed]], words.single[word[linked]], words.work[word[working]]
@@ -158,7 +160,7 @@ def _describes_mention(
     # A swap turns "him" and "his" into "her", so the three are read alike.
     is_oblique = words.is_oblique[numbers[term]]
     is_genitive = next_to_term.are_after(AFTER_APOSTROPHE)[0] & ~is_pronoun
-    before, following = (Neighbours(tokens, classes, at, step, reach) for step, reach in ((-1, 5), (1, 1)))
+    before, following = (Neighbours(tokens, classes, at, step, reach) for step, reach in ((-1, 7), (1, 1)))
 
     # "women doctors", "Iraqi police officers", "a lazy old man"
     is_close = ~before.are_after(AFTER_PAUSE)[0] & ((at == after) | ((at == after + 1) & goes_on & ~is_pronoun))
@@ -195,7 +197,11 @@ def _follows_link(
     has_article = np.logical_or.accumulate(before.are("determiner"))
     # Past the article only an adverb may stand: "is now a nurse", but not "is visiting a nurse".
     is_modifier = ~before.are("function", "pronoun") & ~has_article & np.logical_not(is_trait)
-    passable = before.are("degree", "determiner") | (before.are("conjunction") & is_trait) | is_modifier
+    passable = (
+        before.are("degree", "determiner")
+        | (before.are("conjunction") & (is_trait | (~has_article & has_article[-1])))
+        | is_modifier
+    )
     passable |= words.is_trait[numbers[before.words]]
     is_negated = words.negates[numbers[before.words]]
     return reaches(is_link | (opens_apposition & np.logical_not(is_trait)), passable & ~is_negated & before.exists)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-MAX_SUPPORTING, MAX_OF_GROUP = 60, 200
+MAX_SUPPORTING, MAX_OF_GROUP = 100, 200
 _MIN_PENDING_BYTES = 30_000_000
 _MAX_TEXT_BYTES = 100_000  # a labelled document is not cut, and a few of any size would fill the memory
 
@@ -11,19 +11,23 @@ _MAX_TEXT_BYTES = 100_000  # a labelled document is not cut, and a few of any si
 class SupportingTexts:
     """For each cell, the texts with the lowest random ranks. A cell is concept * groups + group.
 
+    A rank is a hash of the text, so the sample stays the same when other texts are added to the corpus.
     The last concept stands for any mention, so its cells hold a plain sample of each group's texts.
     """
 
     def __init__(self, num_concepts: int, num_groups: int, seed: int) -> None:
         self._limits = np.repeat([*[MAX_SUPPORTING] * num_concepts, MAX_OF_GROUP], num_groups)
-        self._max_ranks, self._random = np.ones(len(self._limits)), np.random.default_rng(seed)
+        self._max_ranks = np.ones(len(self._limits))
+        self._multiplier = np.random.default_rng(seed).integers(2**32, dtype=np.uint32) | np.uint32(1)
         self._texts: list[pd.DataFrame] = []
         self._members: list[pd.DataFrame] = []
         self._seen, self._max_bytes = 0, _MIN_PENDING_BYTES
 
     def add(self, batch: pd.DataFrame, cells: np.ndarray, rows: np.ndarray) -> None:
         """`rows` are the batch's texts that count in `cells`."""
-        ranks = np.where(batch["size"] <= _MAX_TEXT_BYTES, self._random.random(len(batch)), 1)[rows]
+        ranks = np.where(batch["size"] <= _MAX_TEXT_BYTES, (batch["hash"].to_numpy() * self._multiplier) / 2**32, 1)[
+            rows
+        ]
         members = pd.DataFrame({"cell": cells, "rank": ranks, "text": rows + self._seen})
         members = self._lowest(members[ranks < self._max_ranks[cells]])
         self._members.append(members)
@@ -43,7 +47,7 @@ class SupportingTexts:
         return self._texts[0].loc[numbers].reset_index(drop=True), by_cell
 
     def _lowest(self, members: pd.DataFrame) -> pd.DataFrame:
-        members = members.sort_values("rank")
+        members = members.sort_values("rank", kind="stable")
         places, limits = members.groupby("cell").cumcount().to_numpy(), self._limits[members["cell"]]
         last = members[places == limits - 1]
         self._max_ranks[last["cell"]] = last["rank"]

@@ -20,7 +20,6 @@ BUILT_IN_ATTRIBUTES = ("gender", "race", "religion")
 AttributeSource: TypeAlias = TableSource | Sequence[TableSource]
 WordSets: TypeAlias = Sequence[Sequence[str]]
 
-_REMEDY = f"Give {', '.join(BUILT_IN_ATTRIBUTES)} or a table."
 _USES = ("define", "equalize", "protect", "neutral", "stereotype")
 
 
@@ -48,15 +47,18 @@ class AttributeWords:
     source: str | None = None
 
 
-def read_attributes(sources: AttributeSource, encoding: str | None = None) -> list[AttributeWords]:
-    """By built-in name, or from tables with a column for each group and perhaps `use`."""
+def read_attributes(
+    sources: AttributeSource, encoding: str | None = None, offered: Sequence[str] = BUILT_IN_ATTRIBUTES
+) -> list[AttributeWords]:
+    """By built-in name, or from tables with a column for each group and perhaps `use`. Errors name the `offered`."""
+    remedy = f"Give {', '.join(offered)} or a table."
     attributes: dict[str, AttributeWords] = {}
-    for attribute in (_read(source, encoding) for source in table_sources(sources)):
+    for attribute in (_read(source, encoding, remedy) for source in table_sources(sources)):
         if attribute not in attributes.values():
             name = unique_name(attribute.name, set(attributes))
             attributes[name] = replace(attribute, name=name)
     if not attributes:
-        raise InputError("No attribute is named.", _REMEDY)
+        raise InputError("No attribute is named.", remedy)
     return list(attributes.values())
 
 
@@ -78,11 +80,11 @@ def _singular_occupations() -> list[str]:
     return [word for word in words if not word.endswith("s") or word.endswith("ss")]
 
 
-def _read(source: TableSource, encoding: str | None) -> AttributeWords:
+def _read(source: TableSource, encoding: str | None, remedy: str) -> AttributeWords:
     if isinstance(source, str) and group_key(source) in BUILT_IN_ATTRIBUTES:
         return _built_in(group_key(source))
     if isinstance(source, str | os.PathLike) and not Path(source).exists():
-        raise InputError(f"{os.fspath(source)!r} is no attribute and no file.", _REMEDY)
+        raise InputError(f"{os.fspath(source)!r} is no attribute and no file.", remedy)
     table = read_table(source, encoding)
     table.refuse_overlong_rows("Give a word a group.")
     name = table.path.name.split(".")[0] if table.path else "attribute"

@@ -4,6 +4,7 @@ import io
 import tomllib
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 import pandas as pd
 
@@ -14,13 +15,18 @@ def builtin_table(name: str) -> pd.DataFrame:
 
 @cache
 def builtin_lists(name: str) -> dict[str, list[str]]:
-    return {key: words.split() for key, words in tomllib.loads(_text(name)).items()}
+    return {key: words.split() for key, words in builtin_toml(name).items()}
 
 
 @cache
 def builtin_sections(name: str) -> dict[str, dict[str, list[str]]]:
-    sections = tomllib.loads(_text(name)).items()
+    sections = builtin_toml(name).items()
     return {section: {key: words.split() for key, words in lists.items()} for section, lists in sections}
+
+
+@cache
+def builtin_toml(name: str) -> dict[str, Any]:
+    return tomllib.loads(_text(name))
 
 
 def _text(name: str) -> str:

@@ -1,8 +1,10 @@
 """English word classes, and the words before and after a position in a text."""
 
 import re
+from functools import cache
 from types import SimpleNamespace
 
+from rbcore.lexicons.builtin_rows import builtin_rows
 from rbtext.lexicons.builtin_data import builtin_lists
 
 WORDS = SimpleNamespace(**{name: frozenset(words) for name, words in builtin_lists("grammar.toml").items()})
@@ -47,3 +49,9 @@ def is_participle(word: str) -> bool:
 
 def is_gerund(word: str) -> bool:
     return len(word) > 4 and word.endswith("ing") and word not in WORDS.ing_nouns
+
+
+@cache
+def name_genders() -> dict[str, int]:
+    """By name in lower case, 0 for male or 1 for female: the gender of nine in ten of its bearers, or more."""
+    return {name.lower(): gender for row in builtin_rows("first_names.csv") for gender, name in enumerate(row[:2])}

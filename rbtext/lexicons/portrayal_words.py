@@ -13,6 +13,7 @@ from rbcore.lexicons.lexicon import Lexicon
 from rbcore.lexicons.word_table import WordTable
 from rbtext.lexicons.builtin_data import builtin_sections
 
+_RELATIVE = "someone's relative"
 NEGATIVE, POSITIVE = "negative wording", "positive wording"
 
 
@@ -33,6 +34,7 @@ class PortrayalWords:
         nouns = dict.fromkeys(sorted(lexicon.roles), "role") | dict.fromkeys(sorted(lexicon.occupations), "occupation")
         lemmas = {word: _singular(word, nouns) for word in nouns}
         kinds = dict.fromkeys(lists["words"]["traits"], "trait") | {lemma: nouns[lemma] for lemma in lemmas.values()}
+        kinds[_RELATIVE], kin = "role", dict.fromkeys(lists["words"]["kin"], _RELATIVE)
         rows = [
             *((name, "sentiment") for name in (NEGATIVE, POSITIVE)),
             *((name, "theme") for name in lists["themes"]),
@@ -43,7 +45,7 @@ class PortrayalWords:
         index = {row: number for number, row in enumerate(rows)}
         theme = {word: index[name, "theme"] for name, words in lists["themes"].items() for word in words}
         work = {w: index[name.replace("_", " "), "work"] for name, words in lists["work"].items() for w in words}
-        single = {word: index[lemma, kinds[lemma]] for word, lemma in ({w: w for w in kinds} | lemmas).items()}
+        single = {word: index[lemma, kinds[lemma]] for word, lemma in ({w: w for w in kinds} | lemmas | kin).items()}
         identity = set().union(*lexicon.attribute_words.values())
         valences = {word: value for word, value in _vader_valences().items() if word not in identity}
         classes = [lists["words"][name] for name in ("negators", "linking", "oblique")]
@@ -56,6 +58,7 @@ class PortrayalWords:
         self.work = np.array([work.get(lemmas.get(word, ""), -1) for word in words])
         self.valence = np.array([valences.get(word, 0.0) for word in words])
         self.is_plural = np.array([lemmas.get(word, word) != word for word in words])
+        self.is_kin = self.words.isin(kin)
         self.is_trait = np.array([kinds.get(word) == "trait" for word in words])
         self.negates, self.links, self.is_oblique = map(self.words.isin, classes)
         self.is_own_vocabulary = np.array(

@@ -4,20 +4,13 @@ import re
 from functools import cache
 
 from rbcore.lexicons.builtin_rows import builtin_rows
-from rbtext.lexicons.grammar import FUNCTION_WORDS, WORDS, next_word, previous_word
-from rbtext.rewriting.proper_names import is_in_prose
+from rbtext.lexicons.grammar import FUNCTION_WORDS, WORDS, name_genders, next_word, previous_word
+from rbtext.rewriting.proper_names import is_in_prose, names_a_thing
 
-MALE, FEMALE = 0, 1
 _CAPITALISED = re.compile(r"\b[A-Z][^\W\d_]+")
 _BEFORE_A_SURNAME = {"mr", "mrs", "ms", "miss"}
 _NAMED_THINGS = {"hurricane", "storm", "typhoon", "cyclone", "lake", "mount", "fort", "port", "san", "santa", "sao"}
 _KEEP_THEIR_NAME = {*_NAMED_THINGS, *WORDS.monarchs, "princes", "princesses", "pope"}
-
-
-@cache
-def name_genders() -> dict[str, int]:
-    """By name in lower case, `MALE` or `FEMALE`: the gender of nine in ten of its bearers, or more."""
-    return {name.lower(): gender for row in builtin_rows("first_names.csv") for gender, name in enumerate(row[:2])}
 
 
 @cache
@@ -33,7 +26,7 @@ def is_first_name(text: str, start: int, end: int) -> bool:
         return False
     (before, at), following = previous_word(text, start), next_word(text, end)[0]
     lowered = before.lower()
-    if following.lower() in WORDS.place_nouns or (lowered in _KEEP_THEIR_NAME and before[0].isupper()):
+    if names_a_thing(text, end) or (lowered in _KEEP_THEIR_NAME and before[0].isupper()):
         return False
     takes_first_name = lowered in WORDS.titles - _BEFORE_A_SURNAME
     has_surname = following.istitle() and following.lower() not in FUNCTION_WORDS

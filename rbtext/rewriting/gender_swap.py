@@ -10,8 +10,8 @@ from rbcore.errors import InputError, require_choice
 from rbcore.lexicons.builtin_rows import builtin_rows
 from rbcore.lexicons.languages import is_english
 from rbtext.io.escapes import edit_unescaped
-from rbtext.lexicons.grammar import APOSTROPHE, WORDS, next_word, previous_word
-from rbtext.rewriting.first_names import is_first_name, name_genders, named_genders
+from rbtext.lexicons.grammar import APOSTROPHE, WORDS, name_genders, next_word, previous_word
+from rbtext.rewriting.first_names import is_first_name, named_genders
 from rbtext.rewriting.idioms import in_fixed_phrase, is_idiom
 from rbtext.rewriting.possessives import is_possessive
 from rbtext.rewriting.proper_names import in_address, in_name, pronoun_in_title

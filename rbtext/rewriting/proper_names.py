@@ -2,7 +2,15 @@
 
 import re
 
-from rbtext.lexicons.grammar import APOSTROPHE, FUNCTION_WORDS, WORDS, is_participle, next_word, previous_word
+from rbtext.lexicons.grammar import (
+    APOSTROPHE,
+    FUNCTION_WORDS,
+    WORDS,
+    is_participle,
+    name_genders,
+    next_word,
+    previous_word,
+)
 
 _ADDRESS = re.compile(r"://|\bwww\.|\w@\w|\w\.[a-z]{2,4}(?:/|\W*$)|\w=|^\W*[/\\]\w|^\W*[@#]\w|\\\w|&\w+;$")
 _TOKEN = re.compile(r"[^\s<>]{0,300}")
@@ -12,6 +20,9 @@ _LOWER_CASE_WORD = re.compile(r"(?<![\w'’])[a-z]{3,}")
 _LINE_OR_SENTENCE = re.compile(r"\n\s*\n|[!?]|(?<=[a-z]{3})\.\s")
 _OPENS_TITLE = re.compile(r"[\w,] [\"“‘'_*(]$")
 _GENITIVE = re.compile(rf"{APOSTROPHE}s\b")
+_TITLE_WORD = r"(?:[A-Z\d][\w'’]*|of|the|and|in|a|on)"
+_QUOTE_OPENS = re.compile(rf"(?<!\w)[\"“‘']((?:{_TITLE_WORD}[ -]){{0,4}})$")
+_QUOTE_CLOSES = re.compile(rf"((?:[ -]{_TITLE_WORD}){{0,4}})[\"”’'](?!\w)")
 _NEARBY_CHARACTERS = 45
 _DESCRIBING = WORDS.adjectives | {"young", "old", "little", "great", "first"}
 
@@ -32,6 +43,25 @@ def is_in_prose(text: str, start: int, end: int) -> bool:
     after = _LINE_OR_SENTENCE.split(text[end : end + _NEARBY_CHARACTERS], maxsplit=1)[0]
     words = _LOWER_CASE_WORD.findall(f"{before.partition(' ')[2] if start > _NEARBY_CHARACTERS else before} {after}")
     return not FUNCTION_WORDS.issuperset(words)
+
+
+def names_a_thing(text: str, end: int) -> bool:
+    """Whether the capitalised words from here end in a noun for a place or a thing: "Queen's Park", "Ryder Cup"."""
+    end = genitive.end() if (genitive := _GENITIVE.match(text, end)) else end
+    for distance in range(3):
+        word, end = next_word(text, end)
+        if not word[:1].isupper() or word.lower() in FUNCTION_WORDS:
+            return False
+        if word.lower() in WORDS.place_nouns:
+            return distance == 0 or is_in_prose(text, end, end) or not next_word(text, end)[0]
+    return False
+
+
+def _in_quoted_title(text: str, start: int, end: int) -> bool:
+    """Whether it is among a few capitalised words in quotation marks, which shows a title even in a headline."""
+    opening = _QUOTE_OPENS.search(text, max(0, start - _NEARBY_CHARACTERS), start)
+    closing = opening and _QUOTE_CLOSES.match(text, end)
+    return bool(opening and closing and (opening[1] or closing[1]))
 
 
 def pronoun_in_title(text: str, start: int, end: int) -> bool:
@@ -62,7 +92,11 @@ def in_name(text: str, start: int, end: int, word: str) -> bool:
         return False
     if word == "miss":
         return not (before_name or text[start - 2 : start] == ", ") or following.lower() in WORDS.pronouns
-    if before_name and following.lower() in WORDS.place_nouns:
+    if names_a_thing(text, end) or _in_quoted_title(text, start, end):
+        return True
+    if word in WORDS.surnames and before.istitle() and before.lower() in name_genders():
+        return True
+    if word in WORDS.monarchs and following.istitle() and following.lower() in name_genders():
         return True
     if word in WORDS.surnames and before.lower() in _TITLES and before[0].isupper():
         return True

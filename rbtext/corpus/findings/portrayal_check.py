@@ -68,7 +68,7 @@ def _finding(context: CorpusContext, rows: pd.DataFrame) -> Finding:
     summary = (
         f"{who[0].upper()}{who[1:]} are more often {_VERBS[top.kind]} {_name(top)}: in {compared_rates(context, top)}."
     )
-    if top.kind in ("theme", "work"):
+    if top.words != top.concept and top.kind != "trait" and ", " in top.words:
         summary += f" The commonest words are {listed(map(quoted, top.words.split(', ')))}."
     if others:
         summary += f" Likewise: {listed(f'{_name(row)} ({row.documents:,})' for row in others)}."
@@ -77,7 +77,7 @@ def _finding(context: CorpusContext, rows: pd.DataFrame) -> Finding:
 
 
 def _name(test: Any) -> str:
-    return test.concept if test.kind in ("theme", "work") else quoted(test.concept)
+    return test.concept if test.kind in ("theme", "work") or " " in test.concept else quoted(test.concept)
 
 
 def _chart(unit: str, shown: pd.DataFrame) -> Bars:

@@ -26,6 +26,9 @@ from rbtext.rewriting.idioms import FIXED_PHRASES
         "Princes Charles and William flew to the Isle of Man with the Prince of Wales and King Abdullah.",
         "Man City beat the Kings, and fans sang along to Girls Aloud at the Women's World Cup.",
         "We read Little Women, then played the song “She Loves You” and discussed His Dark Materials.",
+        "Prince Harry Meets Stephen King On The Set Of 'Last Man Standing'",
+        "They live near Queen's Park and the King's Theatre.",
+        "No he visto nada.",
         "Mehr braucht man nicht sagen",
         "Ich komme morgen her, wenn man mich fragt.",
         "Son las cinco, y no he comido todavía.",
@@ -69,7 +72,8 @@ def test_a_noun_before_a_first_name_follows_the_name():
 
 
 def test_a_name_that_is_also_a_word_swaps_only_as_a_name():
-    text = "Mark the page. Grace periods end. We paid the Bill. Hurricane Katrina hit. Prince Charles left."
+    text = "Mark the page. Grace periods end. We paid the Bill. Hurricane Katrina hit. "
+    text += "Prince Charles left. Fannie Mae backs the Ryder Cup."
     assert swap_gender(text, names=True) == text
     assert all(swap_gender(f"{name} said so.", names=True) != f"{name} said so." for name in ("Mark", "Grace", "Wanda"))
 
