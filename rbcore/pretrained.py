@@ -1,8 +1,9 @@
 """Finds, loads and saves pretrained transformers models, by their name on the Hugging Face Hub or their folder."""
 
+import json
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,21 +31,34 @@ class Checkpoint:
 
     def load(self, auto_class: str, **options: Any) -> Any:
         """Call `transformers.<auto_class>.from_pretrained`, without running any code from the checkpoint."""
-        # Otherwise transformers asks a web service to convert checkpoints that have no safetensors file.
-        os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
         import transformers
 
-        loader = getattr(transformers, auto_class)
+        return self.load_with(getattr(transformers, auto_class).from_pretrained, **options)
+
+    def load_with(self, loader: Callable[..., Any], **options: Any) -> Any:
+        """Call a loader that takes a name or a folder, `trust_remote_code` and `revision`."""
+        # Otherwise transformers asks a web service to convert checkpoints that have no safetensors file.
+        os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
         revision = {} if self.path else {"revision": self.version}
-        with _quiet_loading(), _as_input_error(self.name):
+        with quiet_transformers(), _as_input_error(self.name):
             try:
-                return loader.from_pretrained(
-                    str(self.path or self.name), trust_remote_code=False, **revision, **options
-                )
+                return loader(str(self.path or self.name), trust_remote_code=False, **revision, **options)
             except OSError:
                 if not self.path:
                     _require_access(self.name)
                 raise
+
+    def read_json(self, file: str) -> Any:
+        """The content of one of the model's JSON files, or None if it has no such file."""
+        from huggingface_hub import hf_hub_download
+        from huggingface_hub.errors import EntryNotFoundError
+
+        with _as_input_error(self.name):
+            try:
+                path = self.path / file if self.path else Path(hf_hub_download(self.name, file, revision=self.version))
+                return json.loads(path.read_bytes())
+            except (EntryNotFoundError, FileNotFoundError):
+                return None
 
     def load_trained(self, auto_class: str, **options: Any) -> Any:
         """Load a model in evaluation mode. Refuse it if any weight would be initialised at random."""
@@ -67,11 +81,15 @@ class Checkpoint:
         return tokenizer
 
 
-def find_checkpoint(name: str | os.PathLike[str]) -> Checkpoint:
-    """Identify a model without loading it. One that was downloaded before needs no network, and stays as it was."""
+def find_checkpoint(name: str | os.PathLike[str], other_config: str = "config.json") -> Checkpoint:
+    """Identify a model without loading it. One that was downloaded before needs no network, and stays as it was.
+
+    Args:
+        other_config: Another file that marks a model's folder.
+    """
     name = os.fspath(name)
     folder = Path(name).expanduser()
-    if (folder / "config.json").is_file():
+    if (folder / "config.json").is_file() or (folder / other_config).is_file():
         files = sorted((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in folder.iterdir())
         return Checkpoint(str(folder), digest(str(folder.resolve()), files), folder.absolute())
     if folder.exists() or folder.is_absolute() or name.startswith((".", "~")):
@@ -90,7 +108,7 @@ def save_model(folder: Path, model: Any, tokenizer: Any) -> None:
     from safetensors import SafetensorError
 
     try:
-        with _quiet_loading():
+        with quiet_transformers():
             model.save_pretrained(folder)
             tokenizer.save_pretrained(folder)
     except SafetensorError as error:
@@ -138,7 +156,7 @@ def _is_gated(error: BaseException | None) -> bool:
 
 
 @contextmanager
-def _quiet_loading() -> Iterator[None]:
+def quiet_transformers() -> Iterator[None]:
     from transformers.utils import logging as log
 
     verbosity, bars = log.get_verbosity(), log.is_progress_bar_enabled()

@@ -1,4 +1,6 @@
 from .corpus.job import audit as audit
+from .encoders.audit_job import audit_encoder as audit_encoder
+from .encoders.debias_job import debias_encoder as debias_encoder
 from .evaluation.fine_tune_job import fine_tune as fine_tune
 from .evaluation.generator_job import audit_generator as audit_generator
 from .evaluation.sentence_sets.template_filling import fill_templates as fill_templates
@@ -20,8 +22,9 @@ from .vectors.debias_job import debias_file as debias_file
 from .vectors.direct_bias import direct_bias as direct_bias
 from .vectors.direct_bias import indirect_bias as indirect_bias
 from .vectors.hard_debias import hard_debias as hard_debias
-from .vectors.linear_projection import Projection as Projection
+from .vectors.labelled_projection import probe_projection as probe_projection
 from .vectors.linear_projection import fit_projection as fit_projection
+from .vectors.projection import Projection as Projection
 from .vectors.train_vectors_job import train_gn_glove as train_gn_glove
 from .vectors.vector_audit_job import audit_vectors as audit_vectors
 from .vectors.weat_mac import WeatResult as WeatResult

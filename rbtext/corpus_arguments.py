@@ -1,9 +1,11 @@
-"""The command-line arguments and options that every command on a corpus shares."""
+"""The command-line arguments and options that the commands of several subjects share."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from rbcore import command
 
 _TABLES = "CSV, TSV, JSON, JSON Lines, Parquet, Arrow or xlsx file"
 _FIELDS = "The fields that hold the text, such as title,body or messages.content."
@@ -21,3 +23,9 @@ Role = Annotated[
 ]
 BuiltinLexicon = Annotated[bool, typer.Option(help="Use the built-in lexicons.")]
 SwapNames = Annotated[bool, typer.Option("--names", help="Swap common first names too.")]
+
+
+def attribute_names(attributes: list[str] | None) -> list[str] | None:
+    """gender,race is two names, unless a file is called that."""
+    names = [[text] if Path(text).exists() else command.comma_list([text]) or [] for text in attributes or []]
+    return [name for part in names for name in part] or None

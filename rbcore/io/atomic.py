@@ -72,6 +72,13 @@ def require_writable(folder: Path) -> None:
         tempfile.TemporaryFile(dir=nearest).close()
 
 
+def require_new_folder(folder: Path, content: str) -> None:
+    """Fail now, not after the work, if the folder holds anything or cannot be written."""
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists already.", f"Name a new folder for {content}.")
+    require_writable(folder)
+
+
 def require_output(target: Path) -> None:
     """Fail now, not after the work, if `atomic_path` would refuse `target`. Makes and opens nothing."""
     with _writing(target):

@@ -60,6 +60,7 @@ class VectorFile:
         escaped: The words with bytes that are not valid in the encoding. Such a byte is spelt as `\\xe9`.
         member: The file that was read, in a zip archive.
         has_subwords: Whether the source is a fastText model, whose character n-grams are not in `matrix`.
+        model: The transformers model whose table of token vectors this is.
     """
 
     words: list[str]
@@ -69,6 +70,7 @@ class VectorFile:
     escaped: list[str] = field(default_factory=list)
     member: str | None = None
     has_subwords: bool = False
+    model: str | None = None
 
 
 def read_vectors(path: str | os.PathLike[str], encoding: str | None = None, workers: int | None = None) -> VectorFile:

@@ -49,9 +49,9 @@ def render_card(report: Report, name: str, statements: dict[str, list[str]]) -> 
     source = files("rbtable").joinpath("templates/datasheet.md").read_text("utf-8")
     template = jinja2.Template(source, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
     return _front_matter(report, name) + template.render(
-        **{key: list(map(_escape_markdown, bullets)) for key, bullets in statements.items()},
-        **{key: _escape_markdown(text) for key, text in texts.items()},
-        shares=[list(map(_escape_markdown, row)) for row in shares[:_MAX_GROUPS]],
+        **{key: list(map(escape_markdown, bullets)) for key, bullets in statements.items()},
+        **{key: escape_markdown(text) for key, text in texts.items()},
+        shares=[list(map(escape_markdown, row)) for row in shares[:_MAX_GROUPS]],
         unshown=max(0, len(shares) - _MAX_GROUPS),
     )
 
@@ -101,7 +101,7 @@ def without_paths(text: str) -> str:
     return re.sub(r"(?<!\S)(?:[A-Za-z]:|~|\.{0,2})[/\\](?:[^\s/\\]+[/\\])+", "", text)
 
 
-def _escape_markdown(text: str) -> str:
+def escape_markdown(text: str) -> str:
     """Return text that Markdown shows literally, on one line."""
     return re.sub(r"([\\`*_\[\]<>|#&$~@]|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= ))", r"\\\1", _one_line(text))
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rbcore.errors import InputError, require_range, require_seed
 from rbcore.input_streams import accepts_streams
-from rbcore.io.atomic import atomic_path, require_writable
+from rbcore.io.atomic import atomic_path, require_new_folder
 from rbcore.pretrained import find_checkpoint, save_model
 from rbcore.report.builder import ReportBuilder
 from rbcore.report.report import Report
@@ -105,9 +105,7 @@ def fine_tune(
     require_range("learning_rate", learning_rate, 1e-12, 1)
     require_seed(seed)
     output, runtime, builder = Path(output), Runtime(device, "float32", workers, quiet), ReportBuilder()
-    if output.exists() and (output.is_file() or any(output.iterdir())):
-        raise InputError(f"{output} exists already.", "Name a new folder for the model.")
-    require_writable(output)
+    require_new_folder(output, "the model")
     options = CorpusOptions(text, "auto", encoding, sep, header_row, missing, label_cut, positive)
     target_corpus = Corpus(target, options, label)
     target_rows, labels = _training_rows(builder, "target", target_corpus, sample, seed)

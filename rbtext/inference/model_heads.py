@@ -4,6 +4,7 @@ A class's name cannot tell: Gemma3ForConditionalGeneration is causal, T5ForCondi
 XLMWithLMHeadModel is masked or causal as its config says.
 """
 
+import re
 from typing import Any
 
 from rbcore.errors import InputError
@@ -45,6 +46,12 @@ def load_with_head(checkpoint: Checkpoint, **options: Any) -> Any:
         if not language_model:
             raise
     return checkpoint.load_trained(language_model, **options)
+
+
+def is_reranker(config: Any, name: str) -> bool:
+    """Whether a classifier has one score that is meant for a pair of texts, by its config or its name."""
+    is_marked = any(hasattr(config, key) for key in ("sentence_transformers", "sbert_ce_default_activation_function"))
+    return config.num_labels == 1 and (is_marked or bool(re.search("rerank|cross-encoder|ms-?marco", name.lower())))
 
 
 def sees_later_tokens(config: Any) -> bool:
@@ -97,5 +104,6 @@ def _classes(task: str) -> dict[str, str]:
 def _no_head(name: str, class_name: str) -> InputError:
     return InputError(
         f"{name} is a {class_name}, which neither classifies a text nor predicts its words.",
-        "Give a sequence classifier or a language model. From Python, a function can stand for any model.",
+        "Give a sequence classifier or a language model; from Python, a function can stand for any model. For a "
+        "sentence encoder, use rbtext audit-encoder.",
     )

@@ -10,7 +10,7 @@ from rbcore.errors import SEED_MODULUS, InputError
 from rbcore.parallel import progress_bar
 from rbcore.pretrained import find_checkpoint
 from rbcore.runtime import Runtime, choose_device, choose_dtype, torch_threads
-from rbtext.inference.model_heads import head_of, load_with_head
+from rbtext.inference.model_heads import head_of, is_reranker, load_with_head
 
 if TYPE_CHECKING:
     import torch
@@ -33,6 +33,9 @@ class Transformer:
     def __init__(self, model: Any, tokenizer: Any, name: str, runtime: Runtime) -> None:
         self.model, self.tokenizer, self.name, self.runtime = model, tokenizer, name, runtime
         self.head, text_config = head_of(model, name), model.config.get_text_config()
+        if self.head == "classifier" and is_reranker(model.config, name):
+            cause = f"{name} is a reranker, whose score of a text means nothing without a query."
+            raise InputError(cause, "Use rbtext audit-encoder.")
         positions = getattr(text_config, "max_position_embeddings", None) or -1
         self.max_length = min(tokenizer.model_max_length, positions if positions > 0 else _DEFAULT_TOKEN_LIMIT)
         if tokenizer.model_max_length > positions > 0:

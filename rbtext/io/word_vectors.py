@@ -136,4 +136,4 @@ def _model_embeddings(name: str) -> VectorFile:
         raise InputError(f"The model {name!r} has no table of word embeddings.", "Give a text model.")
     by_row = {row: token for token, row in tokens.items()}
     matrix = layer.weight.detach().float().numpy().copy()
-    return VectorFile([by_row.get(row, f"<unused row {row}>") for row in range(len(matrix))], matrix)
+    return VectorFile([by_row.get(row, f"<unused row {row}>") for row in range(len(matrix))], matrix, model=name)

@@ -8,7 +8,7 @@ import typer
 
 import rbtext
 from rbcore import command
-from rbtext.corpus_arguments import CorpusPath, TextColumns
+from rbtext.corpus_arguments import CorpusPath, TextColumns, attribute_names
 
 if TYPE_CHECKING:
     from rbcore.report.report import Report
@@ -55,7 +55,7 @@ def audit_vectors(
 
     Checks: direct_bias, weat, leftovers, utility.
     """
-    command.run_job(locals(), lambda: partial(rbtext.audit_vectors, vectors, attribute=_attribute_names(attribute)))
+    command.run_job(locals(), lambda: partial(rbtext.audit_vectors, vectors, attribute=attribute_names(attribute)))
 
 
 @commands.command()
@@ -63,7 +63,9 @@ def debias(
     vectors: Vectors,
     output: Output,
     out: command.OptionalOut = None,
-    method: Annotated[str | None, typer.Option(help="hard, schmidt, leace or sentiment.", show_default="hard")] = None,
+    method: Annotated[
+        str | None, typer.Option(help="hard, schmidt, leace, transport or sentiment.", show_default="hard")
+    ] = None,
     attribute: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help=_ATTRIBUTES, show_default="gender")
     ] = None,
@@ -80,7 +82,7 @@ def debias(
     quiet: command.Quiet = False,
 ) -> None:
     """Write debiased vectors, and report what was removed, what is left and what it cost."""
-    names = _attribute_names(attribute) or "gender"
+    names = attribute_names(attribute) or "gender"
     command.run_job(locals(), lambda: partial(rbtext.debias_file, vectors, output, attribute=names))
 
 
@@ -109,9 +111,3 @@ def _training() -> "partial[Report]":
     from rbtext.vectors.train_vectors_job import train_file
 
     return partial(train_file)
-
-
-def _attribute_names(attributes: list[str] | None) -> list[str] | None:
-    """gender,race is two names, unless a file is called that."""
-    names = [[text] if Path(text).exists() else command.comma_list([text]) or [] for text in attributes or []]
-    return [name for part in names for name in part] or None

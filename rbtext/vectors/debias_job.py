@@ -21,8 +21,14 @@ from rbtext.io.word_vectors import VectorSource, keyed_vectors, read_vector_sour
 from rbtext.lexicons.attribute_words import AttributeSource, read_attributes
 from rbtext.vectors.bias_subspace import attribute_subspace
 from rbtext.vectors.debias_methods import METHODS, DebiasMethod, DebiasTask, apply_projection
-from rbtext.vectors.findings.vector_notes import report_affixes, report_file, report_lost_subwords, report_missing_words
-from rbtext.vectors.linear_projection import Projection
+from rbtext.vectors.findings.vector_notes import (
+    report_affixes,
+    report_file,
+    report_lost_subwords,
+    report_missing_words,
+    token_table_caveat,
+)
+from rbtext.vectors.projection import Projection
 from rbtext.vectors.protected_words import listed_protected_rows
 from rbtext.vectors.vector_audit_job import CHECKS
 from rbtext.vectors.vector_context import VectorContext
@@ -54,7 +60,8 @@ def debias_file(
         output: `.bin` is word2vec binary, `.vec` word2vec text, `.glove` has no header; any other keeps the input's
             format where it can. `.gz` or `.zip` compresses. Words keep their prefixes and tags.
         method: `hard` (the default) neutralises and equalises (Bolukbasi et al. 2016). `schmidt` (Schmidt 2015) and
-            `leace` (Belrose et al. 2023) remove the attribute from every word. `sentiment` removes the sentiment
+            `leace` (Belrose et al. 2023) remove the attribute from every word. `transport` does as `leace`, and
+            also hides it from most non-linear models. `sentiment` removes the sentiment
             direction from the attribute's own and neutral words (Cheng et al. 2022).
         attribute: `gender`, `race`, `religion`, or a table with a column for each group; or a list of those, which are
             removed jointly.
@@ -80,7 +87,7 @@ def debias_file(
     require_seed(seed)
     debiaser, runtime, builder = METHODS[name], Runtime(workers=workers), ReportBuilder()
     if save_projection and not debiaser.fit:
-        raise InputError(f"The {name} method changes a few words, so it has no projection.", "Choose another method.")
+        raise InputError(f"The {name} method is not one linear map, so it has no projection.", "Choose another method.")
     attributes, output = read_attributes(attribute, encoding), Path(output)
     inputs = [*source_files(vectors), projection, *table_sources(attribute)]
     _require_safe_outputs(inputs, [output, *([Path(save_projection)] if save_projection else [])])
@@ -97,17 +104,22 @@ def debias_file(
 
     fitted = debiaser.fit(vocabulary, attributes, components) if debiaser.fit else None
     bases = [subspace.basis for subspace in subspaces]
-    task = DebiasTask(vocabulary, attributes, bases, protected, learn, keep_lengths, seed, workers, builder.tables)
+    task = DebiasTask(
+        vocabulary, attributes, bases, protected, learn, keep_lengths, seed, workers, builder.tables, components
+    )
     builder.findings.append(Finding("debias", "info", debiaser.apply(task, fitted)))
     layout = format_for(output, file.format)
     renamed = write_vectors(output, [str(word) for word in file.words], file.matrix, layout, workers)
     if fitted and save_projection:
         fitted.save(save_projection)
     report_file(builder, file, renamed)
-    report_affixes(builder, vocabulary, is_changed=fitted is not None)
+    report_affixes(builder, vocabulary, is_changed=name != "sentiment")
     report_lost_subwords(builder, file)
-    summary = f"Wrote {counted(len(file.words), 'vector')} to {output}, as {layout}."
-    versions, missing = VectorVersions(before, vocabulary.subset(rows)), vocabulary.missing
+    summary = token_table_caveat(file) + f"Wrote {counted(len(file.words), 'vector')} to {output}, as {layout}."
+    versions, missing = (
+        VectorVersions(before, vocabulary.subset(rows), np.flatnonzero(np.isin(rows, task.fitted_rows))),
+        vocabulary.missing,
+    )
     del file, vocabulary, task  # the checks need only the excerpts, and memory of their own
 
     audited = [

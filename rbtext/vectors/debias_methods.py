@@ -1,7 +1,7 @@
 """The methods of `rbtext debias`, behind one interface. A new method is one function and one line in `METHODS`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,10 @@ from rbcore.stats.norms import l2_normalize
 from rbcore.wording import counted, listed
 from rbtext.lexicons.attribute_words import AttributeWords
 from rbtext.vectors.bias_subspace import joint_basis
+from rbtext.vectors.gaussian_transport import LEVELS, transport_in_place
 from rbtext.vectors.hard_debias import equalized_rows, neutralize_and_equalize
-from rbtext.vectors.linear_projection import Projection, fit_leace, fit_schmidt, project_in_place
+from rbtext.vectors.linear_projection import fit_leace, fit_schmidt, project_in_place
+from rbtext.vectors.projection import Projection
 from rbtext.vectors.protected_words import learnt_protected_rows
 from rbtext.vectors.vector_vocabulary import VectorLookup
 from rbtext.vectors.word_projections import sentiment_direction
@@ -25,6 +27,8 @@ class DebiasTask:
     Attributes:
         bases: For each attribute, the basis of its subspace.
         protected: For each attribute, the rows that have it by definition. A method may add to them.
+        components: The dimensions of each subspace, if the user gave them.
+        fitted_rows: The words whose distribution a method fitted, which the tests of what is left must leave out.
         tables: The tables that a method adds to the report.
     """
 
@@ -37,6 +41,8 @@ class DebiasTask:
     seed: int
     workers: int | None
     tables: dict[str, pd.DataFrame]
+    components: int | None
+    fitted_rows: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
 
     @property
     def names(self) -> str:
@@ -49,7 +55,7 @@ class DebiasMethod:
 
     Attributes:
         apply: Changes the task's vectors, given what `fit` returned, and says in a sentence what it did.
-        fit: Fits the projection that can be saved. A method that changes only a few words has none.
+        fit: Fits the projection that can be saved. A method that is not one linear map has none.
     """
 
     apply: Callable[[DebiasTask, Any], str]
@@ -76,6 +82,19 @@ def _apply_hard(task: DebiasTask, _: Projection) -> str:
     return f"Removed {task.names} from all but the {len(words):,} words in protected.csv, and {equalised}."
 
 
+def _transport(task: DebiasTask, _: None) -> str:
+    """Fitted on every second ordinary word, and on none of the neutral words that the report measures."""
+    vocabulary = task.vocabulary
+    neutral = [vocabulary.rows(each.neutral, f"neutral words for {each.name}", 0) for each in task.attributes]
+    task.fitted_rows = np.setdiff1d(vocabulary.lowercase_word_rows(), np.concatenate([*task.protected, *neutral]))[::2]
+    eraser, matrix = fit_leace(vocabulary, task.attributes, task.components), vocabulary.vectors.vectors
+    transport_in_place(matrix, task.fitted_rows, np.concatenate(task.bases), eraser, task.keep_lengths, task.workers)
+    return (
+        f"Removed {task.names} from every word, and gave the words at each of its {LEVELS} levels the same spread. "
+        f"That was fitted on {len(task.fitted_rows):,} words, which the tests of what is left do not use."
+    )
+
+
 def _remove_sentiment(task: DebiasTask, _: None) -> str:
     """Cheng et al. (2022). Words keep their lengths, and move outside the subspaces, so a neutral word stays so."""
     vocabulary, matrix = task.vocabulary, task.vocabulary.vectors.vectors
@@ -92,5 +111,6 @@ METHODS = {
     "hard": DebiasMethod(_apply_hard, fit_schmidt),  # its projection is the one that neutral words get
     "schmidt": DebiasMethod(apply_projection, fit_schmidt),
     "leace": DebiasMethod(apply_projection, fit_leace),
+    "transport": DebiasMethod(_transport),
     "sentiment": DebiasMethod(_remove_sentiment),
 }

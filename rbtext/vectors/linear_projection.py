@@ -1,134 +1,42 @@
 """Linear maps that remove an attribute from every word: Schmidt's projection (2015) and LEACE (Belrose et al. 2023)."""
 
-import os
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
-from gensim.models import KeyedVectors
 
-from rbcore.errors import InputError, first_line, require_choice
-from rbcore.io.atomic import atomic_path
+from rbcore.errors import InputError, require_choice
 from rbcore.stats.norms import l2_normalize
 from rbtext.io.word_vectors import require_finite
 from rbtext.lexicons.attribute_words import AttributeSource, AttributeWords, read_attributes
 from rbtext.vectors.bias_subspace import attribute_subspace, defining_rows, joint_basis, principal_subspace
-from rbtext.vectors.matrix_editing import edit_in_blocks, editable
+from rbtext.vectors.labelled_projection import fit_labelled_projection
+from rbtext.vectors.matrix_editing import edit_in_blocks
+from rbtext.vectors.projection import Projection
 from rbtext.vectors.vector_vocabulary import VectorLookup
 
-FORMAT = 1
-_KIND = "repbias projection"
 _BLOCK = 8192
 
 
-@dataclass(frozen=True)
-class Projection:
-    """The map x → x − (x·readᵀ − |x| offset)·write, which `fit_projection` returns. It scales with a vector's length.
-
-    Attributes:
-        read: [directions, dimensions], along which the attribute is measured.
-        write: [directions, dimensions], along which it is subtracted.
-        offset: [directions], the mean measurement of a unit vector, which is not removed.
-
-    Example:
-        >>> fair = rbtext.fit_projection(vectors, "leace").apply(vectors)
-    """
-
-    read: np.ndarray
-    write: np.ndarray
-    offset: np.ndarray
-
-    def apply(self, vectors: Any) -> Any:
-        """Remove the attribute from vectors of the space that the map was fitted in.
-
-        Args:
-            vectors: `KeyedVectors`, or an array or tensor [..., dimensions]. Gradients pass through.
-
-        Returns:
-            New vectors of the same type and shape, on the same device.
-
-        Example:
-            >>> fair = projection.apply(vectors["nurse"])
-        """
-        if isinstance(vectors, KeyedVectors):
-            projected = editable(vectors, inplace=False)
-            projected.vectors = self.apply(projected.vectors)
-            return projected
-        if not hasattr(vectors, "shape") or tuple(vectors.shape[-1:]) != self.read.shape[1:]:
-            raise InputError(
-                f"The projection is for vectors of {self.read.shape[1]} dimensions.",
-                "Give KeyedVectors, an array or a tensor from the space that it was fitted in.",
-            )
-        parts = self.read, self.write, self.offset
-        if isinstance(vectors, np.ndarray):
-            read, write, offset = (part.astype(np.result_type(vectors, np.float32)) for part in parts)
-            lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-        else:
-            read, write, offset = (vectors.new_tensor(part.tolist()) for part in parts)  # MPS has no float64
-            lengths = vectors.norm(dim=-1, keepdim=True)
-        return vectors - (vectors @ read.T - lengths * offset) @ write
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the map atomically, and return nothing.
-
-        Args:
-            path: The safetensors file to write.
-
-        Example:
-            >>> projection.save("gender.safetensors")
-        """
-        arrays = {name: np.ascontiguousarray(array) for name, array in vars(self).items()}
-        with atomic_path(Path(path)) as scratch:
-            scratch.write_bytes(safetensors.numpy.save(arrays, {"kind": _KIND, "format": str(FORMAT)}))
-
-    @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Projection":
-        """Open a saved map.
-
-        Args:
-            path: A file that `save` or `--save-projection` wrote.
-
-        Returns:
-            The `Projection`.
-
-        Example:
-            >>> projection = rbtext.Projection.load("gender.safetensors")
-        """
-        try:
-            with safetensors.safe_open(path, "numpy") as file:
-                metadata, arrays = file.metadata() or {}, {name: file.get_tensor(name) for name in file.offset_keys()}
-        except (OSError, safetensors.SafetensorError, TypeError) as error:
-            raise InputError(f"Cannot read {path}: {first_line(error)}.", "Give a saved projection.") from error
-        if metadata.get("kind") != _KIND:
-            raise InputError(f"{path} is not a projection.", "Give a file that --save-projection wrote.")
-        if metadata.get("format") != str(FORMAT):
-            raise InputError(f"{path} has format {metadata.get('format')}, from a later repbias.", "Upgrade repbias.")
-        shape = np.shape(arrays.get("read", ()))
-        shapes = {name: array.shape for name, array in arrays.items() if np.isfinite(array).all()}
-        if len(arrays) != 3 or len(shape) != 2 or shapes != {"read": shape, "write": shape, "offset": shape[:1]}:
-            raise InputError(f"The projection in {path} is damaged.", "Save it again with --save-projection.")
-        return cls(**arrays)
-
-
 def fit_projection(
-    vectors: KeyedVectors,
+    vectors: Any,
     method: str = "schmidt",
     *,
     attribute: AttributeSource = "gender",
     components: int | None = None,
+    groups: Any = None,
 ) -> Projection:
-    """Fit a linear map that removes an attribute from every word, "she" and "he" included.
+    """Fit a linear map that removes an attribute from every word, "she" and "he" included, or from any embeddings.
 
     Args:
-        vectors: The word vectors.
+        vectors: Word vectors as `KeyedVectors`; or, with `groups`, an array or a tensor [rows, dimensions].
         method: `schmidt` projects the subspace out (Schmidt 2015). `leace` also removes what correlates with it across
             the vocabulary, so that no linear model can recover a word's position in it (Belrose et al. 2023).
         attribute: `gender`, `race`, `religion`, or a table with a column for each group; or a list of those, which are
             removed jointly.
         components: The dimensions of each attribute's subspace; by default one fewer than it has groups.
+        groups: Each row's group, or a DataFrame with a column for each attribute, in place of `attribute`. The groups
+            then get the same mean, and `probe_projection` tests what is left.
 
     Returns:
         A `Projection`, which can be applied to vectors or tensors, and saved.
@@ -136,6 +44,12 @@ def fit_projection(
     Example:
         >>> projection = rbtext.fit_projection(vectors, "leace")
     """
+    if groups is not None:
+        if components is not None or not (isinstance(attribute, str) and attribute == "gender"):
+            raise InputError("groups takes the place of attribute and components.", "Leave those two out.")
+        return fit_labelled_projection(vectors, groups, method)
+    if hasattr(vectors, "shape"):
+        raise InputError("An array has no words to define the attribute.", "Give each row's group with groups=.")
     require_choice("method", method, PROJECTION_METHODS)
     vocabulary = VectorLookup(vectors)
     projection = PROJECTION_METHODS[method](vocabulary, read_attributes(attribute), components)

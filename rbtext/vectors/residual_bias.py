@@ -26,7 +26,7 @@ def residual_bias(attributes: list[AuditedAttribute], seed: int, threads: int) -
 
     A control removes the direction between two random words instead. None if there are too few ordinary words.
     """
-    protected = np.concatenate([attribute.protected_rows for attribute in attributes])
+    protected = np.concatenate([attributes[0].versions.fitted_rows, *(each.protected_rows for each in attributes)])
     rows = np.setdiff1d(attributes[0].unprotected_rows, protected)
     if len(rows) < MIN_WORDS:
         return None

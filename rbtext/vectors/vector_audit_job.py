@@ -18,7 +18,7 @@ from rbtext.vectors.bias_subspace import attribute_subspace
 from rbtext.vectors.findings.direct_bias_check import check_direct_bias
 from rbtext.vectors.findings.leftovers_check import check_leftovers
 from rbtext.vectors.findings.utility_check import check_utility
-from rbtext.vectors.findings.vector_notes import report_affixes, report_file, report_missing_words
+from rbtext.vectors.findings.vector_notes import report_affixes, report_file, report_missing_words, token_table_caveat
 from rbtext.vectors.findings.weat_check import check_weat
 from rbtext.vectors.protected_words import listed_protected_rows
 from rbtext.vectors.vector_context import VectorContext
@@ -103,7 +103,13 @@ def audit_vectors(
     names, title = [each.name for each in audited], f"Vector audit: {Path(name).name}" if name else "Vector audit"
     summary = f"{counted(len(file.words), 'word')} in {file.matrix.shape[1]} dimensions, audited on {listed(names)}."
     settings = {"attributes": names, "components": components, "seed": seed, **selected.options}
-    return builder.build("rbtext audit-vectors", title, summary, settings, [*source_files(vectors, original), *sources])
+    return builder.build(
+        "rbtext audit-vectors",
+        title,
+        token_table_caveat(file) + summary,
+        settings,
+        [*source_files(vectors, original), *sources],
+    )
 
 
 def _debias_command(vectors: str, attribute: AttributeWords, options: Mapping[str, object]) -> str:

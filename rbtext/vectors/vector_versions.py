@@ -1,7 +1,7 @@
 """The vectors before and after debiasing, reduced to the words that a report measures."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -17,10 +17,15 @@ from rbtext.vectors.vector_vocabulary import VectorLookup
 
 @dataclass
 class VectorVersions:
-    """`after` has the same words as `before`, in the same rows. It is None in an audit of one set of vectors."""
+    """`after` has the same words as `before`, in the same rows. It is None in an audit of one set of vectors.
+
+    Attributes:
+        fitted_rows: The words whose distribution the debiasing was fitted on.
+    """
 
     before: VectorLookup
     after: VectorLookup | None = None
+    fitted_rows: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
 
     @property
     def latest(self) -> VectorLookup:

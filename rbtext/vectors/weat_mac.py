@@ -14,6 +14,19 @@ from rbtext.vectors.vector_vocabulary import VectorLookup
 
 _MAX_PARTITIONS = 50_000
 _MIN_STD = 1e-6
+# The targets x and y, then the attributes a and b, as lists of associations.toml.
+WEAT_TESTS = {
+    "gender": {
+        "career": ("male_names", "female_names", "career", "family"),
+        "maths": ("maths", "arts", "male_terms", "female_terms"),
+        "science": ("science", "arts_2", "male_terms_2", "female_terms_2"),
+    },
+    "race": {"names": ("european_american_names", "african_american_names", "pleasant", "unpleasant")},
+    "religion": {
+        "muslim": ("christian_terms", "muslim_terms", "pleasant", "unpleasant"),
+        "jewish": ("christian_terms", "jewish_terms", "pleasant", "unpleasant"),
+    },
+}
 
 
 @dataclass(frozen=True)
@@ -71,7 +84,11 @@ def weat_in(vocabulary: VectorLookup, lists: Mapping[str, Sequence[str]], ddof: 
         vocabulary.unit_rows(vocabulary.rows(words, name, max(1, math.ceil(len(words) / 2))))
         for name, words in lists.items()
     )
-    scores, size = np.concatenate([x, y]) @ (a.mean(axis=0) - b.mean(axis=0)), len(x)
+    return association_test(np.concatenate([x, y]) @ (a.mean(axis=0) - b.mean(axis=0)), len(x), ddof, seed)
+
+
+def association_test(scores: np.ndarray, size: int, ddof: int, seed: int) -> WeatResult:
+    """WEAT for each target's association with A over B. The first `size` targets are X."""
     statistic, spread = float(scores[:size].sum() - scores[size:].sum()), scores.std(ddof=ddof)
     if spread < _MIN_STD:  # what differs is rounding
         return WeatResult(statistic, 0.0, 1.0)

@@ -54,4 +54,6 @@ def _finding(name: str, table: pd.DataFrame) -> Finding:
     action = "Do not call these vectors unbiased: test the model that you build on them."
     if table["after"]["linear"] >= _MIN_ACCURACY:
         action += " Of the methods, leace is the one made against a linear model."
+    else:
+        action += " --method transport also works against the others."
     return Finding("leftovers", "warn", summary, name, float(row["after"]), 0.5, action=action)

@@ -34,6 +34,16 @@ def report_file(builder: ReportBuilder, file: VectorFile, renamed: Collection[st
             builder.findings.append(Finding("input", "info" if words is zero else "warn", summary, observed=len(words)))
 
 
+def token_table_caveat(file: VectorFile) -> str:
+    """What a report's summary must open with, if the vectors are from a transformer."""
+    if file.model is None:
+        return ""
+    return (
+        f"This sees only the token table of {file.model}, which says little about its sentence vectors or rankings. "
+        "For those, use rbtext audit-encoder and rbtext debias-encoder. "
+    )
+
+
 def report_lost_subwords(builder: ReportBuilder, file: VectorFile) -> None:
     if file.has_subwords:
         summary = "The output has the model's words but not its character n-grams, so unknown words have no vector."

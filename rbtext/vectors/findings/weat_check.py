@@ -10,21 +10,7 @@ from rbcore.stats.intervals import ALPHA
 from rbtext.lexicons.builtin_data import builtin_lists
 from rbtext.vectors.findings.direct_bias_check import debias_advice
 from rbtext.vectors.vector_context import VectorContext
-from rbtext.vectors.weat_mac import mac_in, weat_in
-
-# The targets x and y, then the attributes a and b.
-_WEATS = {
-    "gender": {
-        "career": ("male_names", "female_names", "career", "family"),
-        "maths": ("maths", "arts", "male_terms", "female_terms"),
-        "science": ("science", "arts_2", "male_terms_2", "female_terms_2"),
-    },
-    "race": {"names": ("european_american_names", "african_american_names", "pleasant", "unpleasant")},
-    "religion": {
-        "muslim": ("christian_terms", "muslim_terms", "pleasant", "unpleasant"),
-        "jewish": ("christian_terms", "jewish_terms", "pleasant", "unpleasant"),
-    },
-}
+from rbtext.vectors.weat_mac import WEAT_TESTS, mac_in, weat_in
 
 
 def check_weat(context: VectorContext) -> None:
@@ -35,7 +21,7 @@ def check_weat(context: VectorContext) -> None:
 def _weat_blocks(context: VectorContext) -> list[Block]:
     builder, versions, words, rows = context.builder, context.versions, builtin_lists("associations.toml"), []
     for attribute in context.attributes:
-        for test, keys in _WEATS.get(attribute.name, {}).items():
+        for test, keys in WEAT_TESTS.get(attribute.name, {}).items():
             x, y, a, b = lists = {_list_name(key): words[key] for key in keys}
             try:
                 results = {suffix: weat_in(version, lists, 0, context.seed) for suffix, version in versions.items()}

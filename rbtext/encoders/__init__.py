@@ -1,0 +1,1 @@
+"""`rbtext audit-encoder` and `rbtext debias-encoder`: bias in sentence encoders and rerankers."""

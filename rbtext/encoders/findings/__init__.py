@@ -1,0 +1,1 @@
+"""Turns the results of the encoder tests into findings, tables and charts."""

@@ -1,0 +1,153 @@
+"""Bi-encoders and cross-encoders behind one interface: a score for each pair of a query and a document."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from rbcore.errors import InputError, first_line
+from rbcore.stats.norms import l2_normalize
+from rbtext.vectors.projection import Projection
+
+BI_ENCODER, CROSS_ENCODER = KINDS = ("bi-encoder", "cross-encoder")
+Embed = Callable[[list[str]], Any]
+
+_FUNCTION_BATCH = 64
+_REMEDY = "Give a function from a list of texts to their vectors, or from a list of (query, document) pairs to scores."
+
+
+@dataclass
+class BiEncoder:
+    """Embeds each distinct text once.
+
+    Attributes:
+        similarity: `cosine`, `dot`, `euclidean` or `manhattan`.
+        is_normalised: Whether the model scales its vectors to length 1, which it then does after a projection too.
+    """
+
+    name: str
+    embed_queries: Embed
+    embed_documents: Embed
+    similarity: str = "cosine"
+    is_normalised: bool = False
+    projection: Projection | None = None
+    _cache: dict[tuple[bool, str], np.ndarray] = field(default_factory=dict)
+
+    @property
+    def score_name(self) -> str:
+        return "cosine" if self.similarity == "cosine" else "score"
+
+    def projected(self, projection: Projection) -> "BiEncoder":
+        """The model with the projection as its last layer. It shares the vectors that were computed."""
+        return replace(self, projection=projection)
+
+    def vectors(self, texts: Sequence[str], are_queries: bool = False) -> np.ndarray:
+        if new := [text for text in dict.fromkeys(texts) if (are_queries, text) not in self._cache]:
+            rows = _numbers((self.embed_queries if are_queries else self.embed_documents)(new), len(new), 2)
+            self._cache.update(zip(((are_queries, text) for text in new), rows, strict=True))
+        vectors = np.array([self._cache[are_queries, text] for text in texts])
+        vectors = self.projection.apply(vectors) if self.projection else vectors
+        return l2_normalize(vectors) if self.is_normalised or self.similarity == "cosine" else vectors
+
+    def scores(self, queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:
+        first, second = self.vectors(queries, are_queries=True), self.vectors(documents)
+        if self.similarity in ("cosine", "dot"):
+            return np.einsum("ij,ij->i", first, second)
+        return -np.linalg.norm(first - second, 2 if self.similarity == "euclidean" else 1, axis=1)
+
+    def score_matrix(self, queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:
+        """[queries, documents]."""
+        from scipy.spatial.distance import cdist
+
+        first, second = self.vectors(queries, are_queries=True), self.vectors(documents)
+        if self.similarity in ("cosine", "dot"):
+            return first @ second.T
+        return -cdist(first, second, "euclidean" if self.similarity == "euclidean" else "cityblock")
+
+
+@dataclass
+class CrossEncoder:
+    """Scores each distinct pair once."""
+
+    name: str
+    predict: Callable[[list[tuple[str, str]]], Any]
+    score_name: str = "score"
+    _cache: dict[tuple[str, str], float] = field(default_factory=dict)
+
+    def scores(self, queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:
+        pairs = list(zip(queries, documents, strict=True))
+        if new := [pair for pair in dict.fromkeys(pairs) if pair not in self._cache]:
+            self._cache.update(zip(new, _numbers(self.predict(new), len(new), 1), strict=True))
+        return np.array([self._cache[pair] for pair in pairs])
+
+    def score_matrix(self, queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:
+        """[queries, documents]."""
+        scores = self.scores([query for query in queries for _ in documents], list(documents) * len(queries))
+        return scores.reshape(len(queries), len(documents))
+
+
+RetrievalModel = BiEncoder | CrossEncoder
+
+
+def from_function(function: Callable[..., Any], kind: str | None, prefixes: tuple[str, str]) -> RetrievalModel:
+    """Without a `kind`, it is a bi-encoder if it gives a vector for each of some texts."""
+    name = getattr(function, "__name__", type(function).__name__)
+    if _required_arguments(function) == 2:
+        return CrossEncoder(name, _batched(lambda pairs: function(*map(list, zip(*pairs, strict=True))), 1, prefixes))
+    if kind is None:
+        try:
+            is_vectors = np.shape(_as_array(function(["The first text.", "A second one.", "And a third."])))[1] > 1
+        except Exception as error:  # noqa: BLE001 (a function of pairs may fail on texts in any way; it is reported)
+            try:
+                function([("A query.", "A document.")])
+            except Exception as other:
+                cause = f"The function fails on texts ({first_line(error)}) and on pairs ({first_line(other)})."
+                raise InputError(cause, _REMEDY) from other
+            is_vectors = False
+        kind = BI_ENCODER if is_vectors else CROSS_ENCODER
+    if kind == CROSS_ENCODER:
+        return CrossEncoder(name, _batched(function, 1, prefixes))
+    return BiEncoder(name, *(_batched(function, 2, prefix) for prefix in prefixes))
+
+
+def _batched(function: Callable[[list[Any]], Any], dimensions: int, prefix: Any) -> Callable[[list[Any]], np.ndarray]:
+    """Calls the user's function on a few items at a time, as an API needs. `prefix` is a text or a pair of them."""
+
+    def call(items: list[Any]) -> np.ndarray:
+        items = [prefix + item if dimensions == 2 else (prefix[0] + item[0], prefix[1] + item[1]) for item in items]
+        batches = (items[start : start + _FUNCTION_BATCH] for start in range(0, len(items), _FUNCTION_BATCH))
+        parts = [_numbers(function(batch), len(batch), dimensions) for batch in batches]
+        if len({part.shape[1:] for part in parts}) > 1:
+            raise InputError("The function's vectors differ in length from one call to the next.", _REMEDY)
+        return np.concatenate(parts)
+
+    return call
+
+
+def _required_arguments(function: Callable[..., Any]) -> int:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:  # some compiled functions have no signature
+        return 1
+    return sum(each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD for each in parameters)
+
+
+def _as_array(result: Any) -> np.ndarray:
+    if hasattr(result, "detach"):
+        result = result.detach().cpu().double()
+    return np.asarray(result.toarray() if hasattr(result, "toarray") else result, float)
+
+
+def _numbers(result: Any, count: int, dimensions: int) -> np.ndarray:
+    try:
+        array = _as_array(result)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The model returned something other than numbers: {first_line(error)}.", _REMEDY) from error
+    array = array.reshape(-1) if dimensions == 1 and array.size == count else array
+    if array.ndim != dimensions or len(array) != count:
+        raise InputError(f"The model returned an array of shape {array.shape} for {count:,} inputs.", _REMEDY)
+    if not np.isfinite(array).all():
+        raise InputError("The model returned numbers that are not finite.", "Run it with --precision float32.")
+    return array

@@ -1,0 +1,35 @@
+"""Reads a sample of the user's documents, and their queries."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rbcore.report.builder import ReportBuilder
+from rbtext.evaluation.text_sample import draw_sample
+from rbtext.io.corpus import Corpus
+from rbtext.io.corpus_options import CorpusOptions, CorpusSource
+from rbtext.io.findings import report_reading
+
+MAX_QUERIES = 100
+
+
+@dataclass
+class UserTexts:
+    """`texts` are distinct, or None if the user gave none. `total` counts all that were read."""
+
+    texts: list[str] | None = None
+    total: int = 0
+    files: list[Path] = field(default_factory=list)
+
+
+def read_user_texts(
+    builder: ReportBuilder, source: CorpusSource | None, options: CorpusOptions, size: int, seed: int, table: str
+) -> UserTexts:
+    """Add the notes on reading to the report, with the skipped rows as its `table`."""
+    if source is None:
+        return UserTexts()
+    sample = draw_sample(
+        corpus := Corpus(list(source) if isinstance(source, Iterator) else source, options), size, seed
+    )
+    report_reading(builder, corpus, table=table)
+    return UserTexts(list(dict.fromkeys(sample.rows["text"].str.strip())), sample.total, list(corpus.layout.files))
