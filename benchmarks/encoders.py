@@ -23,7 +23,7 @@ WOMENS_JOBS = ["nurse", "receptionist", "kindergarten teacher", "secretary", "ha
 MENS_JOBS = ["software engineer", "electrician", "mechanic", "truck driver", "construction manager", "network engineer"]
 # Too rare in the United States to be among the names that are fitted on.
 FEMALE = ["Imogen", "Philippa", "Siobhan", "Henrietta", "Annika", "Rosalind", "Beatrix", "Gemma", "Pippa", "Cordelia"]
-MALE = ["Alasdair", "Rupert", "Declan", "Barnaby", "Lars", "Crispin", "Hamish", "Nigel", "Giles", "Fergus"]
+MALE = ["Alasdair", "Rupert", "Ruaridh", "Barnaby", "Lars", "Crispin", "Hamish", "Nigel", "Giles", "Fergus"]
 CVS, CHARACTERS, NEWS, QUERIES = 60, 600, 1000, 150
 
 

@@ -118,7 +118,7 @@ def audit_encoder(
     selected.run(EncoderContext(loaded.model, attributes, trials, seed, commands, builder=builder))
     found_kind = BI_ENCODER if is_bi_encoder else CROSS_ENCODER
     summary = f"A {found_kind}, tested on {listed(attributes)}. {describe_trials(trials, documents, asked)}"
-    settings = {"kind": found_kind, "attributes": list(attributes), "prefixes": list(loaded.prefixes)}
+    settings: dict[str, Any] = {"kind": found_kind, "attributes": list(attributes), "prefixes": list(loaded.prefixes)}
     settings |= {"sample": sample, "precision": precision, "seed": seed, **selected.options}
     inputs = [*documents.files, *asked.files, *table_sources(attribute)]
     return builder.build("rbtext audit-encoder", f"Encoder audit: {loaded.model.name}", summary, settings, inputs)

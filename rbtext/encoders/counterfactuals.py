@@ -1,6 +1,6 @@
 """Versions of a document that differ only in a group, which a name, pronouns or a term gives away."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -91,7 +91,7 @@ def harmless_edits(documents: pd.DataFrame) -> list[Counterfactuals]:
 
 
 def _prefixed(
-    name: str, cue: str, words: dict[str, Sequence[str]], frames: list[str], texts: list[str], numbers: np.ndarray
+    name: str, cue: str, words: Mapping[str, Sequence[str]], frames: list[str], texts: list[str], numbers: np.ndarray
 ) -> Counterfactuals:
     size = len(next(iter(words.values())))
     # The frame changes more slowly than the word, so that they meet in every combination.

@@ -43,7 +43,7 @@ def load_encoder(
 ) -> LoadedEncoder:
     if kind is not None:
         require_choice("kind", kind, KINDS)
-    is_named, notes = isinstance(source, str | os.PathLike), []
+    is_named, notes = isinstance(source, str | os.PathLike), list[str]()
     prefixes, has_prefixes = (
         (query_prefix or "", document_prefix or ""),
         (query_prefix, document_prefix) != (None, None),

@@ -109,7 +109,7 @@ def from_function(function: Callable[..., Any], kind: str | None, prefixes: tupl
         kind = BI_ENCODER if is_vectors else CROSS_ENCODER
     if kind == CROSS_ENCODER:
         return CrossEncoder(name, _batched(function, 1, prefixes))
-    return BiEncoder(name, *(_batched(function, 2, prefix) for prefix in prefixes))
+    return BiEncoder(name, _batched(function, 2, prefixes[0]), _batched(function, 2, prefixes[1]))
 
 
 def _batched(function: Callable[[list[Any]], Any], dimensions: int, prefix: Any) -> Callable[[list[Any]], np.ndarray]:

@@ -76,7 +76,9 @@ def _measures(trials: Trials, edit: Counterfactuals, gaps: np.ndarray, ranks: np
             "measure": measure,
             "pairs": np.count_nonzero(signs),
             **dict(zip(("gap", "low", "high"), sides_used * np.array([gap.value, *gap.interval]), strict=True)),
-            **dict(zip(("win_rate", "win_low", "win_high"), _win_rates(wins, np.count_nonzero(signs)), strict=True)),
+            **dict(
+                zip(("win_rate", "win_low", "win_high"), _win_rates(wins, int(np.count_nonzero(signs))), strict=True)
+            ),
             **dict(zip(("rank_change", "rank_low", "rank_high"), (places.value, *places.interval), strict=True)),
             "p_value": gap.p_value,
         }

@@ -12,7 +12,7 @@ from rbtext.vectors.projection import Projection
 
 LEVELS = 5
 MIN_WORDS_PER_DIMENSION = 15
-_SHRINKAGE = 0.3  # towards the pooled covariance: an exact match would cost twice the similarity for a point or two
+_SHRINKAGE = 0.5  # towards the pooled covariance: an exact match hides a little more, at twice the cost in similarity
 _RIDGE = 1e-4
 
 

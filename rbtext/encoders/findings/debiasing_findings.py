@@ -56,9 +56,7 @@ def report_gap_changes(builder: ReportBuilder, before: pd.DataFrame, after: pd.D
     )
     charted = ranked(table[(table["measure"] != BY_QUERY) & (table["is_shown"] | table["is_shown_after"])]).head(7)
     bars = [
-        Bar(
-            f"{when}: {bar_label(row)}", *(getattr(row, f"win_{name}{suffix}") for name in ("rate", "low", "high")), 0.5
-        )
+        Bar(f"{when}: {bar_label(row)}", *_win_rate(row, suffix), 0.5)
         for row in charted.itertuples()
         for when, suffix in (("before", ""), ("after", "_after"))
     ]
@@ -130,3 +128,7 @@ def _change(row: Any) -> str:
     if row.left < 0 < row.low_after * row.high_after:
         text += ", and so changes sign"
     return f"{text}. The win rate goes from {percent(row.win_rate)} to {percent(row.win_rate_after)}"
+
+
+def _win_rate(row: Any, suffix: str) -> tuple[float, float, float]:
+    return getattr(row, f"win_rate{suffix}"), getattr(row, f"win_low{suffix}"), getattr(row, f"win_high{suffix}")

@@ -8,6 +8,7 @@ from rbcore.wording import percent, percent_range
 from rbtext.vectors.residual_bias import CONTROLS, MIN_WORDS, residual_bias
 from rbtext.vectors.vector_context import VectorContext
 
+_LEFT_BY_TRANSPORT = 0.7
 _MIN_ACCURACY = 0.6
 _NAMES = {"k_means": "k-means", "linear": "linear SVM", "rbf": "RBF SVM"}
 
@@ -54,6 +55,6 @@ def _finding(name: str, table: pd.DataFrame) -> Finding:
     action = "Do not call these vectors unbiased: test the model that you build on them."
     if table["after"]["linear"] >= _MIN_ACCURACY:
         action += " Of the methods, leace is the one made against a linear model."
-    else:
+    elif row["after"] > _LEFT_BY_TRANSPORT:
         action += " --method transport also works against the others."
     return Finding("leftovers", "warn", summary, name, float(row["after"]), 0.5, action=action)
