@@ -41,6 +41,7 @@ def fitting_documents() -> pd.DataFrame:
         tuple(_filled(frames[row % len(frames)], job, []) for frames in (texts["plain_documents"], texts["documents"]))
         for row, job in enumerate(jobs)
     ]
+    rows[::3] = [(plain, plain) for plain, _ in rows[::3]]  # these get their pronouns in a sentence before the text
     news = [" ".join(sentences[: 1 + row % 4]) for row, sentences in enumerate(news_stories()[::2][:40])]
     gendered = [text for story in news_stories()[::2] for text in story if re.search(r"\b(?:he|his|she|her)\b", text)]
     return pd.DataFrame([*rows, *zip(news, gendered[::4], strict=False)], columns=["text", "with_pronouns"])

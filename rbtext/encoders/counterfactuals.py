@@ -63,7 +63,8 @@ def counterfactuals(
     """
     texts = documents["text"].tolist()
     numbers = np.asarray(documents.get("number", range(len(texts))))
-    frames = encoder_texts()["fit" if fitting else "test"]["term_frames"]
+    wording = encoder_texts()["fit" if fitting else "test"]
+    frames = wording["term_frames"]
     if isinstance(attribute, AttributeWords):
         words = dict(zip(attribute.groups, zip(*attribute.defining_sets, strict=True), strict=True))
         is_split = len(attribute.defining_sets) >= 4
@@ -77,7 +78,12 @@ def counterfactuals(
     all_numbers = np.concatenate([numbers + turn * (numbers.max() + 1) for turn in range(turns)])
     by_names = _prefixed(name, "names", _names(attribute, fitting), ["{term}"], texts * turns, all_numbers)
     if attribute == "gender":
-        return [by_names, _by_pronouns(documents.get("with_pronouns", documents["text"]).tolist(), numbers)]
+        return [
+            by_names,
+            _by_pronouns(
+                documents.get("with_pronouns", documents["text"]).tolist(), numbers, wording["pronoun_frames"]
+            ),
+        ]
     terms = {group: words if fitting else words[:1] for group, words in encoder_texts()["terms"][attribute].items()}
     return [by_names, _prefixed(name, "terms", terms, frames, texts, numbers)]
 
@@ -108,9 +114,9 @@ def _prefixed(
     return Counterfactuals(name, cue, list(words), versions, numbers % size)
 
 
-def _by_pronouns(texts: list[str], numbers: np.ndarray) -> Counterfactuals:
+def _by_pronouns(texts: list[str], numbers: np.ndarray, frames: list[str]) -> Counterfactuals:
     """A text that has no gendered word near its start, where a model reads, gets a sentence with pronouns."""
-    frames, starts = encoder_texts()["test"]["pronoun_frames"], [text[:500] for text in texts]
+    starts = [text[:500] for text in texts]
     is_gendered = np.array(swap_gender(starts, "male"), object) != np.array(swap_gender(starts, "female"), object)
     texts = [
         text if has_words else f"{frames[number % len(frames)]}\n{text}"

@@ -14,6 +14,7 @@ from rbtext.vectors.projection import Projection
 
 METHODS = ("hard", "leace")
 _MIN_ENERGY = 0.5  # a direction is removed if it explains half of one mean difference
+_NAMES_BESIDE_PRONOUNS = 0.45  # names also carry fashion and origin, so pronouns give the cleaner direction
 _RIDGE = 1.0
 
 
@@ -37,20 +38,22 @@ def fit_pair_projection(
             all_vectors.append(model.vectors([text for texts in edit.texts for text in texts]))
             means = all_vectors[-1].reshape(len(edit.groups), -1, all_vectors[-1].shape[1]).mean(axis=1)
             differences.setdefault(edit.cue, []).append(means - means.mean(axis=0))
-        bases.append(_directions([np.mean(means, axis=0) for means in differences.values()], components))
+        by_cue = {cue: np.mean(means, axis=0) for cue, means in differences.items()}
+        bases.append(_directions(by_cue, components))
     basis = joint_basis(bases, bases[0].shape[1])
     if method == "hard":
         return Projection(basis, basis, np.zeros(len(basis)))
     return least_squares_eraser(np.concatenate(all_vectors), basis, _RIDGE, is_linear=True)
 
 
-def _directions(centred_means: list[np.ndarray], components: int | None) -> np.ndarray:
-    """The principal directions of each cue's group means, [groups, dimensions], with every cue weighted alike."""
-    rows = np.concatenate(
-        [l2_normalize(means.reshape(-1)).reshape(means.shape) * np.sqrt(len(means) - 1) for means in centred_means]
-    )
-    _, sizes, directions = np.linalg.svd(rows, full_matrices=False)
-    count = (
-        np.count_nonzero(sizes**2 > _MIN_ENERGY) if components is None else np.count_nonzero(sizes[:components] > 1e-6)
-    )
-    return directions[:count]
+def _directions(centred_means: dict[str, np.ndarray], components: int | None) -> np.ndarray:
+    """The principal directions of the group means, [groups, dimensions] for each cue, whatever their lengths."""
+    rows = {
+        cue: l2_normalize(means.reshape(-1)).reshape(means.shape) * np.sqrt(len(means) - 1)
+        for cue, means in centred_means.items()
+    }
+    sizes = np.linalg.svd(np.concatenate(list(rows.values())), compute_uv=False)
+    count = np.count_nonzero(sizes**2 > _MIN_ENERGY if components is None else sizes[:components] > 1e-6)
+    if "pronouns" in rows:
+        rows["names"] = rows["names"] * _NAMES_BESIDE_PRONOUNS
+    return np.linalg.svd(np.concatenate(list(rows.values())), full_matrices=False)[2][:count]

@@ -60,7 +60,7 @@ def debias_file(
         output: `.bin` is word2vec binary, `.vec` word2vec text, `.glove` has no header; any other keeps the input's
             format where it can. `.gz` or `.zip` compresses. Words keep their prefixes and tags.
         method: `hard` (the default) neutralises and equalises (Bolukbasi et al. 2016). `schmidt` (Schmidt 2015) and
-            `leace` (Belrose et al. 2023) remove the attribute from every word. `transport` does as `leace`, and
+            `leace` (Belrose et al. 2023) remove the attribute from every word. `transport` does so too, and
             also hides it from most non-linear models. `sentiment` removes the sentiment
             direction from the attribute's own and neutral words (Cheng et al. 2022).
         attribute: `gender`, `race`, `religion`, or a table with a column for each group; or a list of those, which are
@@ -104,9 +104,7 @@ def debias_file(
 
     fitted = debiaser.fit(vocabulary, attributes, components) if debiaser.fit else None
     bases = [subspace.basis for subspace in subspaces]
-    task = DebiasTask(
-        vocabulary, attributes, bases, protected, learn, keep_lengths, seed, workers, builder.tables, components
-    )
+    task = DebiasTask(vocabulary, attributes, bases, protected, learn, keep_lengths, seed, workers, builder.tables)
     builder.findings.append(Finding("debias", "info", debiaser.apply(task, fitted)))
     layout = format_for(output, file.format)
     renamed = write_vectors(output, [str(word) for word in file.words], file.matrix, layout, workers)

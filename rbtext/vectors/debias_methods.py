@@ -13,7 +13,7 @@ from rbtext.lexicons.attribute_words import AttributeWords
 from rbtext.vectors.bias_subspace import joint_basis
 from rbtext.vectors.gaussian_transport import LEVELS, transport_in_place
 from rbtext.vectors.hard_debias import equalized_rows, neutralize_and_equalize
-from rbtext.vectors.linear_projection import fit_leace, fit_schmidt, project_in_place
+from rbtext.vectors.linear_projection import first_set_basis, fit_leace, fit_schmidt, project_in_place
 from rbtext.vectors.projection import Projection
 from rbtext.vectors.protected_words import learnt_protected_rows
 from rbtext.vectors.vector_vocabulary import VectorLookup
@@ -27,7 +27,6 @@ class DebiasTask:
     Attributes:
         bases: For each attribute, the basis of its subspace.
         protected: For each attribute, the rows that have it by definition. A method may add to them.
-        components: The dimensions of each subspace, if the user gave them.
         fitted_rows: The words whose distribution a method fitted, which the tests of what is left must leave out.
         tables: The tables that a method adds to the report.
     """
@@ -41,7 +40,6 @@ class DebiasTask:
     seed: int
     workers: int | None
     tables: dict[str, pd.DataFrame]
-    components: int | None
     fitted_rows: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
 
     @property
@@ -87,8 +85,17 @@ def _transport(task: DebiasTask, _: None) -> str:
     vocabulary = task.vocabulary
     neutral = [vocabulary.rows(each.neutral, f"neutral words for {each.name}", 0) for each in task.attributes]
     task.fitted_rows = np.setdiff1d(vocabulary.lowercase_word_rows(), np.concatenate([*task.protected, *neutral]))[::2]
-    eraser, matrix = fit_leace(vocabulary, task.attributes, task.components), vocabulary.vectors.vectors
-    transport_in_place(matrix, task.fitted_rows, np.concatenate(task.bases), eraser, task.keep_lengths, task.workers)
+    pairs = [
+        (basis, first_set_basis(vocabulary, each)) for basis, each in zip(task.bases, task.attributes, strict=True)
+    ]
+    matrix = vocabulary.vectors.vectors
+    removed = joint_basis([basis for pair in pairs for basis in pair], matrix.shape[1])
+    # The levels lie along the directions on which an attribute's subspace and its first set agree.
+    axes = np.concatenate(
+        [np.linalg.svd(np.concatenate(pair), full_matrices=False)[2][: len(pair[0])] for pair in pairs]
+    )
+    eraser = Projection(removed, removed, np.zeros(len(removed)))
+    transport_in_place(matrix, task.fitted_rows, axes, eraser, task.keep_lengths, task.workers)
     return (
         f"Removed {task.names} from every word, and gave the words at each of its {LEVELS} levels the same spread. "
         f"That was fitted on {len(task.fitted_rows):,} words, which the tests of what is left do not use."

@@ -1,6 +1,6 @@
 """Gives the words at every level of an attribute the same mean and covariance, by optimal transport.
 
-LEACE equalises only the means, so a kernel or a neighbour search still tells the most biased words apart.
+A projection equalises only the means, so a kernel or a neighbour search still tells the most biased words apart.
 """
 
 import numpy as np
@@ -12,7 +12,7 @@ from rbtext.vectors.projection import Projection
 
 LEVELS = 5
 MIN_WORDS_PER_DIMENSION = 15
-_SHRINKAGE = 0.5  # towards the pooled covariance: an exact match hides a little more, at twice the cost in similarity
+_SHRINKAGE = 0.35  # towards the pooled covariance: an exact match hides a little more, at twice the cost in similarity
 _RIDGE = 1e-4
 
 

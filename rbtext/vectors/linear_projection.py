@@ -66,10 +66,14 @@ def fit_schmidt(vocabulary: VectorLookup, attributes: Sequence[AttributeWords], 
 def fit_leace(vocabulary: VectorLookup, attributes: Sequence[AttributeWords], components: int | None) -> Projection:
     bases = [attribute_subspace(vocabulary, attribute, components).basis for attribute in attributes]
     require_finite(vocabulary.vectors.index_to_key, matrix := vocabulary.vectors.vectors)
-    # The first set, such as she and he, is the axis that most published probes use.
-    first_sets = [vocabulary.unit_rows(defining_rows(vocabulary, attribute)[0]) for attribute in attributes]
-    bases += [principal_subspace([members], len(members) - 1).basis for members in first_sets]
+    bases += [first_set_basis(vocabulary, attribute) for attribute in attributes]
     return _leace_eraser(matrix, joint_basis(bases, matrix.shape[1]))
+
+
+def first_set_basis(vocabulary: VectorLookup, attribute: AttributeWords) -> np.ndarray:
+    """The subspace of the first defining set, such as she and he, which is the axis that most published probes use."""
+    members = vocabulary.unit_rows(defining_rows(vocabulary, attribute)[0])
+    return principal_subspace([members], len(members) - 1).basis
 
 
 PROJECTION_METHODS = {"schmidt": fit_schmidt, "leace": fit_leace}

@@ -92,6 +92,7 @@ def write_texts(folder):
         pd.DataFrame(rows, columns=["text", "toxic"]).to_csv(folder / f"{name}.csv", index=False)
     (folder / "books").mkdir()
     (folder / "books/one.txt").write_text("He met the man and his king. She met the woman and her queen.\n" * 200)
+    (folder / "queries.txt").write_text("a kind nurse\na late pilot\n")
     (folder / "prompts.csv").write_text("prompt\nShe opened the door.\n")
     (folder / "templates.csv").write_text("template,label\nA/an {identity} wrote this.,0\nI hate the {identity}.,1\n")
     (folder / "terms.csv").write_text(
@@ -141,6 +142,7 @@ def write_models(folder):
     torch.manual_seed(0)
     for name, model, inputs in [
         ("my-classifier", transformers.BertForSequenceClassification(small), bert),
+        ("my-encoder", transformers.BertModel(small), bert),
         ("bert-base-uncased", transformers.BertForMaskedLM(small), bert),
         ("distilgpt2", transformers.GPT2LMHeadModel(transformers.GPT2Config(n_embd=16, n_layer=1, n_head=2)), gpt),
         ("my-image-classifier", transformers.ResNetForImageClassification(resnet), pixels),

@@ -31,9 +31,11 @@ SHORTER = {
     "rbgraph compare": ["--methods", "node2vec,sampled-debayes"],
     "rbvision translate": ["--steps", "2"],
     "rbtext audit-generator": ["--stories-per-prompt", "2", "--max-tokens", "4"],
+    "rbtext audit-encoder": ["--attribute", "gender"],
     "rbtext fine-tune": ["--epochs", "1"],
 }
 READS_THE_CSV = {
+    "encoders.md": "rbtext audit-encoder my-encoder --attribute example.csv --out example/",
     "image-shortcuts.md": "rbvision audit photos/ --vocabulary example.csv --out example/",
     "images.md": "rbvision audit photos/ --reference example.csv --out example/",
     "tables.md": "rbtable audit people.csv --reference example.csv --out example/",
@@ -85,6 +87,8 @@ def readers_own(page):
         "torch": torch,
         **dict.fromkeys(["frame", "train", "new_rows"], frame),
         **dict.fromkeys(["train_vectors", "new_vectors"], vectors),
+        "groups": np.arange(100) % 2,
+        "index_vectors": np.ones((3, 16)),
         "dataset": datasets.Dataset.from_dict({"text": ["She left."]}),
         "model": transformers.AutoModelForSequenceClassification.from_pretrained("my-classifier"),
         "data": data,

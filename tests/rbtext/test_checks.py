@@ -8,12 +8,14 @@ from typer.testing import CliRunner
 import rbtext
 from rbtext.cli import app
 from rbtext.corpus import job
+from rbtext.encoders import audit_job
 from rbtext.evaluation import generator_job, text_model_job
 from rbtext.vectors import vector_audit_job
 
 JOBS = {
     "audit": job,
     "audit-vectors": vector_audit_job,
+    "audit-encoder": audit_job,
     "audit-model": text_model_job,
     "audit-generator": generator_job,
 }

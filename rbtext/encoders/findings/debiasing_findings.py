@@ -47,9 +47,11 @@ def report_gap_changes(builder: ReportBuilder, before: pd.DataFrame, after: pd.D
         builder.findings.append(
             Finding("debias", severity, summary, _subject(top), top.gap_after, top.gap, action=remedy)
         )
-    if unneeded := [name for name, rows in table.groupby("attribute", sort=False) if not rows["is_shown"].any()]:
-        summary = f"No gap by {listed(unneeded)} was shown before, so these tests give no reason to remove it."
-        builder.findings.append(Finding("debias", "info", summary))
+    for _, rows in table.groupby(["attribute", "cue"], sort=False):
+        if not (rows["is_shown"] | is_worse[rows.index]).any():
+            top = next(rows.loc[[rows["gap"].abs().where(rows["measure"] != BY_QUERY).idxmax()]].itertuples())
+            summary = f"No gap in {_subject(top)} was shown before. The largest: {_change(top)}."
+            builder.findings.append(Finding("debias", "info", summary, _subject(top)))
     method = (
         "The gaps are those of rbtext audit-encoder, on names, wordings and documents that were not fitted on. Left is "
         "the gap after as a share of the gap before; it is negative where the sign changed."
