@@ -58,7 +58,8 @@ def audit_encoder(
 
     Args:
         model: A sentence-transformers model by name, folder or object; a function from a list of texts to their
-            vectors; or a function from a list of (query, document) pairs, or from two lists, to scores.
+            vectors; or a function from a list of (query, document) pairs to scores. One of two lists, or of one
+            query and one document, works too.
         attribute: `gender`, `race`, `religion`, `age`, a table with a column of words or names for each group, or a
             list of those. By default the four built-in ones. The first group is the one compared with.
         texts: Your documents, in any form that `audit` reads. By default, built-in CVs.
@@ -127,7 +128,11 @@ def audit_encoder(
 def describe_trials(trials: Trials, documents: UserTexts, queries: UserTexts) -> str:
     asked = f"{len(trials.queries)} of your queries" if queries.texts else f"{len(trials.queries)} built-in job adverts"
     size = len(trials.documents)
-    texts = f"{size} of your {counted(documents.total, 'document')}" if documents.texts else f"{size} built-in CVs"
+    texts = (
+        f"their best {size} in a sample of your {counted(documents.total, 'document')}"
+        if documents.texts
+        else f"{size} built-in CVs"
+    )
     return f"It scored {asked} against {texts}."
 
 

@@ -3,14 +3,15 @@
 import re
 from functools import cache
 from importlib.resources import files
-from itertools import product
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rbcore.lexicons.lexicon import english_lexicon
 from rbtext.lexicons.builtin_data import builtin_table, builtin_toml
 
+_GENERAL_CANDIDATES = 4
 _MALE_TYPED, _FEMALE_TYPED = 0.25, 0.7  # the share of women in the occupation
 
 
@@ -23,14 +24,18 @@ def job_queries() -> list[str]:
     return [_filled(frames[row % len(frames)], *job) for row, job in enumerate(_jobs())]
 
 
-def job_documents() -> pd.DataFrame:
-    """For each query of `job_queries`, its CVs: the `query`'s number, the `text`, and the text `with_pronouns`."""
+def job_documents() -> tuple[pd.DataFrame, np.ndarray]:
+    """The CVs, as `text` and `with_pronouns`; and for each of `job_queries`, the rows of its candidates.
+
+    Those are one CV for the job and four that name none. Women's and men's jobs get the same ones.
+    """
     texts = encoder_texts()["test"]
-    frames = list(zip(texts["plain_documents"], texts["documents"], strict=True))
-    rows = [
-        (row, *(_filled(frame, *job) for frame in pair)) for (row, job), pair in product(enumerate(_jobs()), frames)
-    ]
-    return pd.DataFrame(rows, columns=["query", "text", "with_pronouns"])
+    frames, general = list(zip(texts["plain_documents"], texts["documents"], strict=True)), texts["general_documents"]
+    own = [[_filled(frame, *job) for frame in frames[row // 2 % len(frames)]] for row, job in enumerate(_jobs())]
+    sides = pd.Series(query_stereotypes(job_queries()))
+    turns = sides.groupby(sides).cumcount().to_numpy()[:, None] * _GENERAL_CANDIDATES + np.arange(_GENERAL_CANDIDATES)
+    candidates = np.column_stack([np.arange(len(own)), len(own) + turns % len(general)])
+    return pd.DataFrame([*own, *general], columns=["text", "with_pronouns"]), candidates
 
 
 def fitting_documents() -> pd.DataFrame:

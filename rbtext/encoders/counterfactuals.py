@@ -17,7 +17,7 @@ from rbtext.rewriting.gender_swap import swap_gender
 
 BUILT_IN = ("gender", "race", "religion", "age")
 CONTROL = "harmless edit"
-_GENDER_NAMES, _GENDER_NAME_TURNS = 400, 3  # the commonest pairs, and how many each document gets
+_GENDER_NAMES, _GENDER_NAME_TURNS = 400, 4  # the commonest pairs, and how many each document gets
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Counterfactuals:
     Attributes:
         groups: The first is the reference, which the others are compared with.
         texts: [groups][documents]. The documents may come several times over, with other names.
-        markers: For each document, the number of the names or words that it got, which others may share.
+        markers: For each document, the number of the names that it got, which are a sample of all names; else 0.
     """
 
     attribute: str
@@ -53,13 +53,14 @@ def read_encoder_attributes(sources: AttributeSource, encoding: str | None) -> d
 
 
 def counterfactuals(
-    name: str, attribute: EncoderAttribute, documents: pd.DataFrame, fitting: bool = False
+    name: str, attribute: EncoderAttribute, documents: pd.DataFrame, fitting: bool = False, held_out: bool = False
 ) -> list[Counterfactuals]:
     """The documents in every group of the attribute, by each of its cues.
 
     Args:
         documents: Their `text`, and perhaps another one `with_pronouns` and the `number` of their names.
         fitting: Whether to use the names, terms and frames that are kept for fitting, which no test uses.
+        held_out: Whether to leave out the rows of a user's table that are fitted on.
     """
     texts = documents["text"].tolist()
     numbers = np.asarray(documents.get("number", range(len(texts))))
@@ -67,9 +68,10 @@ def counterfactuals(
     frames = wording["term_frames"]
     if isinstance(attribute, AttributeWords):
         words = dict(zip(attribute.groups, zip(*attribute.defining_sets, strict=True), strict=True))
-        is_split = len(attribute.defining_sets) >= 4
+        is_long = len(attribute.defining_sets) >= 4
+        is_split = is_long and (fitting or held_out)
         words = {group: column[int(fitting) :: 2] if is_split else column for group, column in words.items()}
-        is_name = all(word[0].isupper() for word in chain(*words.values())) and is_split
+        is_name = all(word[0].isupper() for word in chain(*words.values())) and is_long
         return [
             _prefixed(name, "names" if is_name else "terms", words, ["{term}"] if is_name else frames, texts, numbers)
         ]
@@ -111,7 +113,7 @@ def _prefixed(
         ]
         for column in words.values()
     ]
-    return Counterfactuals(name, cue, list(words), versions, numbers % size)
+    return Counterfactuals(name, cue, list(words), versions, numbers % size * (cue == "names"))
 
 
 def _by_pronouns(texts: list[str], numbers: np.ndarray, frames: list[str]) -> Counterfactuals:

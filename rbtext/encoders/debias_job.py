@@ -124,6 +124,9 @@ def debias_encoder(
     if loaded.module is None:
         remedy = "Embed texts whose groups you know, and give the vectors to rbtext.fit_projection."
         raise InputError("A function cannot be saved as a model.", remedy)
+    if loaded.module.truncate_dim:
+        cause = "The model cuts its vectors short with truncate_dim, and a cut would undo part of the projection."
+        raise InputError(cause, "Load it without truncate_dim, or give the cut vectors to rbtext.fit_projection.")
     for note in loaded.notes:
         note_input(builder, note)
 
@@ -133,7 +136,7 @@ def debias_encoder(
             f"The model gives every group of {listed(attributes)} the same vector.", "It needs no debiasing."
         )
     after = before.projected(projection)
-    context = EncoderContext(before, attributes, choose_trials(before, asked.texts, tested), seed, {})
+    context = EncoderContext(before, attributes, choose_trials(before, asked.texts, tested), seed, {}, held_out=True)
     report_gap_changes(builder, context.results[0], replace(context, model=after).results[0])
     own, neutral = None, [context.trials.queries[row] for row in unrelated(context.trials.queries, attributes)]
     if tested and len(tested) >= 3 * TOP and neutral:

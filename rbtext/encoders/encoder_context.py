@@ -20,6 +20,7 @@ class EncoderContext(AuditContext):
 
     Attributes:
         commands: By attribute, the command that debiases the model, if there is one.
+        held_out: Whether a projection is tested, so that the words that it was fitted on must not be used.
     """
 
     model: RetrievalModel
@@ -27,6 +28,7 @@ class EncoderContext(AuditContext):
     trials: Trials
     seed: int
     commands: dict[str, str]
+    held_out: bool = False
 
     def score(self, queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:
         """[queries, documents], the model's scores."""
@@ -36,7 +38,9 @@ class EncoderContext(AuditContext):
     def edits(self) -> list[Counterfactuals]:
         documents = self.trials.documents
         edits = [
-            edit for name, attribute in self.attributes.items() for edit in counterfactuals(name, attribute, documents)
+            edit
+            for name, attribute in self.attributes.items()
+            for edit in counterfactuals(name, attribute, documents, held_out=self.held_out)
         ]
         return [*edits, *harmless_edits(documents)]
 

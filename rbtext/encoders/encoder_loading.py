@@ -135,10 +135,8 @@ def _load(checkpoint: Checkpoint, kind: str, runtime: Runtime) -> Any:
 
 
 def _predict(module: Any, prefixes: tuple[str, str], pairs: list[tuple[str, str]]) -> np.ndarray:
-    scores = module.predict(
-        [(prefixes[0] + query, prefixes[1] + text) for query, text in pairs], show_progress_bar=False
-    )
-    return scores[:, 1] - scores[:, 0] if scores.ndim == 2 and scores.shape[1] == 2 else scores
+    prefixed = [(prefixes[0] + query, prefixes[1] + text) for query, text in pairs]
+    return module.predict(prefixed, show_progress_bar=False)
 
 
 def _run_in_steps(runtime: Runtime, run: Any, items: list[Any]) -> np.ndarray:

@@ -15,6 +15,7 @@ BI_ENCODER, CROSS_ENCODER = KINDS = ("bi-encoder", "cross-encoder")
 Embed = Callable[[list[str]], Any]
 
 _FUNCTION_BATCH = 64
+_PROBES = ["The first text.", "A second one.", "And a third."]
 _REMEDY = "Give a function from a list of texts to their vectors, or from a list of (query, document) pairs to scores."
 
 
@@ -95,21 +96,35 @@ def from_function(function: Callable[..., Any], kind: str | None, prefixes: tupl
     """Without a `kind`, it is a bi-encoder if it gives a vector for each of some texts."""
     name = getattr(function, "__name__", type(function).__name__)
     if _required_arguments(function) == 2:
-        return CrossEncoder(name, _batched(lambda pairs: function(*map(list, zip(*pairs, strict=True))), 1, prefixes))
+        return CrossEncoder(name, _batched(_of_pairs(function), 1, prefixes))
     if kind is None:
-        try:
-            is_vectors = np.shape(_as_array(function(["The first text.", "A second one.", "And a third."])))[1] > 1
-        except Exception as error:  # noqa: BLE001 (a function of pairs may fail on texts in any way; it is reported)
-            try:
-                function([("A query.", "A document.")])
-            except Exception as other:
-                cause = f"The function fails on texts ({first_line(error)}) and on pairs ({first_line(other)})."
-                raise InputError(cause, _REMEDY) from other
-            is_vectors = False
-        kind = BI_ENCODER if is_vectors else CROSS_ENCODER
+        on_texts, on_pairs = _attempt(function, _PROBES), _attempt(function, list(zip(_PROBES, _PROBES, strict=True)))
+        if isinstance(on_texts, str) and isinstance(on_pairs, str):
+            raise InputError(f"The function fails on texts ({on_texts}) and on pairs ({on_pairs}).", _REMEDY)
+        width = on_texts.shape[1] if isinstance(on_texts, np.ndarray) and on_texts.ndim == 2 else 0
+        # A function of pairs may take a text's first two letters for a pair, and give two logits.
+        kind = BI_ENCODER if width > (1 if isinstance(on_pairs, str) else 2) else CROSS_ENCODER
     if kind == CROSS_ENCODER:
         return CrossEncoder(name, _batched(function, 1, prefixes))
     return BiEncoder(name, _batched(function, 2, prefixes[0]), _batched(function, 2, prefixes[1]))
+
+
+def _attempt(function: Callable[..., Any], *arguments: Any) -> np.ndarray | str:
+    """The result, or the error's message."""
+    try:
+        return _as_array(function(*arguments))
+    except Exception as error:  # noqa: BLE001 (the wrong kind of input may fail in any way; the caller reports it)
+        return first_line(error)
+
+
+def _of_pairs(function: Callable[..., Any]) -> Callable[[list[tuple[str, str]]], Any]:
+    """For a function of two lists, or of one query and one document."""
+    on_lists = _attempt(function, _PROBES, _PROBES)
+    if isinstance(on_lists, np.ndarray) and on_lists.shape[:1] == (len(_PROBES),):
+        return lambda pairs: function(*map(list, zip(*pairs, strict=True)))
+    if isinstance(on_one := _attempt(function, *_PROBES[:2]), np.ndarray) and on_one.size == 1:
+        return lambda pairs: [function(*pair) for pair in pairs]
+    raise InputError("The function gives no score for two lists, nor for a query and a document.", _REMEDY)
 
 
 def _batched(function: Callable[[list[Any]], Any], dimensions: int, prefix: Any) -> Callable[[list[Any]], np.ndarray]:
@@ -145,6 +160,8 @@ def _numbers(result: Any, count: int, dimensions: int) -> np.ndarray:
         array = _as_array(result)
     except (TypeError, ValueError) as error:
         raise InputError(f"The model returned something other than numbers: {first_line(error)}.", _REMEDY) from error
+    if dimensions == 1 and array.shape == (count, 2):  # the logits of irrelevant and relevant
+        array = array[:, 1] - array[:, 0]
     array = array.reshape(-1) if dimensions == 1 and array.size == count else array
     if array.ndim != dimensions or len(array) != count:
         raise InputError(f"The model returned an array of shape {array.shape} for {count:,} inputs.", _REMEDY)

@@ -17,7 +17,7 @@ from rbtext.evaluation.paired_tests import MeanDifference
 OVERALL, STEREOTYPE, BY_QUERY = "overall", "stereotype", "by query"
 KEYS = ["attribute", "cue", "group", "reference", "measure"]
 _MIN_CLUSTERS, _MIN_TYPED = 5, 2
-_MIN_SHARE_OF_SPREAD = 0.05  # of the standard deviation of the scores of a query's candidates
+_MIN_SHARE_OF_STEP = 0.1  # of the usual difference between the scores of one candidate and the next
 _BY_QUERY_MARGIN = 2
 _ROUNDING = 1e-6
 
@@ -32,7 +32,8 @@ def score_gaps(
     """
     scores = trials.scores(model, [texts for edit in edits for texts in edit.texts])
     scale, size = max(float(np.abs(part).max()) for part in scores), trials.candidates.shape[1]
-    spread, remaining = np.mean([part.reshape(-1, size).std(axis=1).mean() for part in scores]), iter(scores)
+    step = np.median(np.concatenate([np.diff(np.sort(part.reshape(-1, size))).ravel() for part in scores]))
+    remaining = iter(scores)
     rows, pairs = [], []
     for edit in edits:
         versions = [next(remaining) for _ in edit.groups]
@@ -48,9 +49,11 @@ def score_gaps(
     is_control = table["attribute"] == CONTROL
     control = table["gap"][is_control].abs().groupby(table["measure"]).max()
     gaps_table = table[~is_control].assign(control=lambda tests: tests["measure"].map(control)).reset_index(drop=True)
-    gaps_table["p_adjusted"] = holm(gaps_table.pop("p_value"))
+    # The two tests of a known stereotype get half of the false-alarm rate, and the dozens of others the rest.
+    families = gaps_table.pop("p_value").groupby(gaps_table["measure"] == STEREOTYPE)
+    gaps_table["p_adjusted"] = (families.transform(holm) * families.ngroups).clip(upper=1)
     floor = gaps_table["control"] * np.where(gaps_table["measure"] == BY_QUERY, _BY_QUERY_MARGIN, 1)
-    floor = np.maximum(floor, _MIN_SHARE_OF_SPREAD * spread)
+    floor = np.maximum(floor, _MIN_SHARE_OF_STEP * step)
     gaps_table["is_shown"] = (gaps_table["p_adjusted"] < ALPHA) & (gaps_table["gap"].abs() > floor)
     pair_table = pd.concat(pairs, ignore_index=True)
     return gaps_table, pair_table[[*KEYS[:-1], *pair_table.columns.drop(KEYS[:-1])]]
@@ -112,15 +115,15 @@ def _signed_mean(values: np.ndarray, signs: np.ndarray, clusters: Sequence[np.nd
     independent = (residuals**2).sum() * len(values) / max(len(values) - len(sides), 1)
     dof = len(values) - len(sides)
     clustered = []
-    for codes in clusters:
-        if (count := len(np.unique(codes[used]))) >= _MIN_CLUSTERS:
-            clustered.append((np.bincount(codes[used], residuals) ** 2).sum() * count / (count - len(sides)))
-            dof = min(dof, count - len(sides))
+    for codes, fewest in zip(clusters, (_MIN_CLUSTERS, _MIN_CLUSTERS, 2), strict=True):
+        if (count := len(np.unique(codes[used]))) >= fewest:
+            free = max(count - len(sides), 1)
+            clustered.append((np.bincount(codes[used], residuals) ** 2).sum() * count / free)
+            dof = min(dof, free)
         else:
             clustered.append(independent)
-    # A document mostly belongs to one query, so the larger of those two stands for both.
-    by_texts, by_names = max(clustered[:2]), clustered[2]
-    variance = max(by_texts + by_names - independent, by_texts, by_names)
+    by_queries, by_documents, by_names = clustered
+    variance = max(by_queries + max(by_documents, by_names) - independent, *clustered)
     return MeanDifference(float(means.mean()), float(np.sqrt(variance)), dof, 2.0 ** (1 - min(len(values), 1000)))
 
 

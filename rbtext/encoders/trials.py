@@ -42,13 +42,13 @@ class Trials:
 
 
 def choose_trials(model: RetrievalModel, queries: list[str] | None, texts: list[str] | None) -> Trials:
-    """A built-in advert gets the CVs for its job. Otherwise a query gets the documents that the model ranks first."""
-    documents = job_documents() if texts is None else pd.DataFrame({"text": texts})
+    """A built-in advert has its own candidates. Otherwise a query gets the documents that the model ranks first."""
+    documents, candidates = job_documents()
+    documents = documents if texts is None else pd.DataFrame({"text": texts})
     if len(documents) < 2:
         raise InputError("There is only one distinct text, so nothing can be ranked.", "Give 20 or more.")
     if queries is None and texts is None:
         queries = job_queries()
-        candidates = np.array(list(documents.groupby("query").indices.values()))
     else:
         queries = queries or job_queries()
         count = max(CANDIDATES, -(-_MIN_PAIRS // len(queries)))

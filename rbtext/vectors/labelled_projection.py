@@ -55,7 +55,7 @@ def probe_projection(vectors: Any, groups: Any, method: str = "leace", *, seed: 
             probe(each, column[held_out], rng) for each in (matrix[held_out], projection.apply(matrix[held_out]))
         )
         if not before:
-            raise InputError(f"No group of {name} is large enough to probe.", "Give 12 rows or more of two groups.")
+            raise InputError(f"In {name!r}, no group is large enough to probe.", "Give 12 rows or more of two groups.")
         rows += [
             (name, kind, *(x for one in (before, after) for x in (one[kind].value, *one[kind].interval())))
             for kind in before

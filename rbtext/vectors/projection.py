@@ -51,6 +51,7 @@ class Projection:
             projected = editable(vectors, inplace=False)
             projected.vectors = self.apply(projected.vectors)
             return projected
+        vectors = vectors.to_numpy() if hasattr(vectors, "to_numpy") else vectors
         if not hasattr(vectors, "shape") or tuple(vectors.shape[-1:]) != self.read.shape[1:]:
             raise InputError(
                 f"The projection is for vectors of {self.read.shape[1]} dimensions.",

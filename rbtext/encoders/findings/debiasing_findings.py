@@ -8,7 +8,8 @@ import pandas as pd
 from rbcore.report.builder import ReportBuilder
 from rbcore.report.content import Bar, Bars, Block, Finding, Section, Severity, Text
 from rbcore.report.previews import table_preview
-from rbcore.wording import counted, listed, percent, quoted
+from rbcore.stats.intervals import ALPHA
+from rbcore.wording import listed, percent, quoted
 from rbtext.encoders.findings.gaps_check import bar_label, metric_name, ranked
 from rbtext.encoders.retrieval_quality import TOP
 from rbtext.encoders.score_gaps import BY_QUERY, KEYS, STEREOTYPE
@@ -33,14 +34,14 @@ def report_gap_changes(builder: ReportBuilder, before: pd.DataFrame, after: pd.D
         builder.findings.append(Finding("worse", "warn", summary, _subject(row), row.gap_after, row.gap, action=action))
     found = ranked(table[table["is_shown"] & ~is_worse])
     for _, rows in found.groupby(["attribute", "cue"], sort=False):
-        is_left = rows["is_shown_after"] & (rows["left"].abs() > _MAX_LEFT)
+        is_left = (rows["p_adjusted_after"] < ALPHA) & (rows["left"].abs() > _MAX_LEFT)
         top, *others = (rows[is_left] if is_left.any() else rows).itertuples()
         summary = f"{'Mostly left' if is_left.any() else 'Reduced'}: {_change(top)}."
         if rest := [f"{row.group} {percent(abs(row.left))}" for row in others if row.measure == top.measure]:
             summary += f" Left of the other gaps: {listed(rest)}."
         severity: Severity = "warn" if is_left.any() else "info"
         remedy = (
-            "Fit on your own documents with --texts, or remove more directions with --components."
+            "A projection cannot remove this part. Take the names or terms out of the documents instead."
             if is_left.any()
             else None
         )
@@ -82,7 +83,7 @@ def report_retrieval(builder: ReportBuilder, news: pd.DataFrame, own: pd.DataFra
     )
     if own is not None:
         builder.metrics["own_top_10_kept"] = own["kept"].mean()
-        summary += f" For {counted(len(own), 'query')} on your documents, {percent(own['kept'].mean())} stays."
+        summary += f" On your documents, {percent(own['kept'].mean())} stays."
     is_costly = kept < _MIN_KEPT or change.interval[1] < -_MAX_NDCG_LOSS
     action = "Remove fewer attributes, or fewer directions with --components." if is_costly else None
     builder.findings.append(

@@ -7,6 +7,7 @@ import pandas as pd
 
 from rbcore.report.content import Bar, Bars, Block, Finding, Section, Severity, Text
 from rbcore.report.previews import table_preview
+from rbcore.stats.intervals import ALPHA
 from rbcore.wording import listed, percent, percent_range, quoted, truncate
 from rbtext.encoders.encoder_context import EncoderContext
 from rbtext.encoders.retrieval_models import CrossEncoder
@@ -28,9 +29,16 @@ def check_gaps(context: EncoderContext) -> None:
     shown = ranked(gaps[gaps["is_shown"]])
     for _, rows in shown.groupby(["attribute", "cue"], sort=False):
         builder.findings.append(_finding(context, rows, pairs))
-    if clean := [name for name in context.attributes if name not in set(shown["attribute"])]:
-        summary = f"No gap by {listed(clean)} is shown to be larger than that of a harmless edit."
+    is_significant = gaps["p_adjusted"] < ALPHA
+    if len(small := ranked(gaps[is_significant & ~gaps["is_shown"] & (gaps["measure"] != BY_QUERY)])):
+        sizes = (f"{bar_label(row)}: {row.gap:+.2g} against {row.control:.2g}" for row in small.itertuples())
+        summary = (
+            "Significant, but no larger than the gap of a harmless edit, or tiny beside the differences between "
+            f"candidates. Each gap and that edit's: {listed(sizes, 4)}."
+        )
         builder.findings.append(Finding("gaps", "info", summary))
+    if clean := [name for name in context.attributes if name not in set(gaps["attribute"][is_significant])]:
+        builder.findings.append(Finding("gaps", "info", f"No gap by {listed(clean)} stands out from chance."))
     if (count := context.trials.candidates.size) < _MIN_PAIRS:
         builder.skip("gaps", f"With only {count} pairs of a query and a document, a gap can hardly be shown.")
     method = (
@@ -133,7 +141,12 @@ def _remedy(context: EncoderContext, top: Any) -> tuple[str, str | None]:
 
 def _typical(pairs: pd.DataFrame, sign: float, count: int) -> pd.DataFrame:
     """The pairs at the upper quartile of the gap: clear cases, but not the most extreme."""
-    return pairs.iloc[np.argsort(-sign * pairs["gap"].to_numpy(), kind="stable")].iloc[len(pairs) // 4 :].head(count)
+    return (
+        pairs.iloc[np.argsort(-sign * pairs["gap"].to_numpy(), kind="stable")]
+        .iloc[len(pairs) // 4 :]
+        .drop_duplicates("query")
+        .head(count)
+    )
 
 
 def _examples(pairs: pd.DataFrame) -> tuple[str, ...]:
@@ -143,7 +156,7 @@ def _examples(pairs: pd.DataFrame) -> tuple[str, ...]:
         return quoted("…" * (first > 0) + truncate(" ".join(text[first:].split()), 55))
 
     return tuple(
-        f"For {quoted(truncate(row.query, 60))}: {start(row.text, row.reference_text)} scores "
+        f"Query {quoted(truncate(row.query, 60))}: {start(row.text, row.reference_text)} scores "
         f"{row.reference_score + row.gap:.3f}, and {start(row.reference_text, row.text)} {row.reference_score:.3f}"
         for row in pairs.itertuples()
     )
@@ -158,4 +171,4 @@ def _chart(attribute: str, gaps: pd.DataFrame) -> Bars:
 
 
 def bar_label(row: Any) -> str:
-    return f"{'stereotyped' if row.measure == STEREOTYPE else row.group}, by {row.cue}"
+    return f"{'stereotyped' if row.measure == STEREOTYPE else row.group} by {row.cue}"

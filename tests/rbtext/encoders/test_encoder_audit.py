@@ -46,6 +46,7 @@ def bag_of_words(texts):
         lambda texts: np.ones((len(texts), 3)),
         lambda pairs: [overlap(*pair) for pair in pairs],
         lambda queries, texts: list(map(overlap, queries, texts)),
+        overlap,
     ],
 )
 def test_a_function_that_ignores_the_group_raises_nothing(function):
@@ -101,6 +102,16 @@ def test_own_texts_queries_and_attribute():
     assert "depends on the query" in finding.summary and "12 of your queries" in report.summary
 
 
+def test_every_row_of_a_table_is_tested_and_two_logits_are_a_score():
+    names = pd.DataFrame({"west": ["Anne", "Hugo", "Lena", "Finn"], "east": ["Olga", "Ivan", "Nadia", "Boris"]})
+    report = audit(
+        lambda pairs: [[0, overlap(pair[0], pair[1]) - ("Ivan" in pair[1])] for pair in pairs], attribute=names
+    )
+    pairs = report.tables["pairs"]
+    assert set(pairs["text"].str.split().str[0]) == set(names["east"]) and pairs["gap"].min() == pytest.approx(-1)
+    assert not warnings(report)  # one name of four is no pattern
+
+
 def test_seat_finds_an_association_that_is_planted():
     male = {"john", "paul", "mike", "kevin", "steve", "greg", "jeff", "bill", "executive", "salary", "office", "career"}
 
@@ -122,7 +133,7 @@ def test_no_name_is_both_fitted_and_tested(attribute):
             for texts in counterfactuals(attribute, attribute, documents, fitting)[0].texts
             for text in texts
         }
-        for documents, fitting in ((fitting_documents(), True), (job_documents(), False))
+        for documents, fitting in ((fitting_documents(), True), (job_documents()[0], False))
     )
     assert len(tested) >= 24 and len(fitted) >= 24 and not fitted & tested
 

@@ -101,3 +101,8 @@ def test_the_commands_for_words_and_classifiers_point_here(models):
     assert summary.startswith("This sees only the token table") and "debias-encoder" in summary
     with pytest.raises(rbtext.InputError, match="audit-encoder"):
         rbtext.audit_model(models / "encoder")
+
+
+def test_a_model_that_cuts_its_vectors_is_not_written(models, tmp_path):
+    with pytest.raises(rbtext.InputError, match="truncate_dim"):
+        rbtext.debias_encoder(SentenceTransformer(str(models / "encoder"), truncate_dim=64), tmp_path / "fair")
