@@ -86,6 +86,8 @@ def _measures(trials: Trials, edit: Counterfactuals, gaps: np.ndarray, ranks: np
             "p_value": gap.p_value,
         }
     if queries >= _MIN_CLUSTERS:
+        # Queries that share their candidates share their names too, so what is peculiar to a name is taken out.
+        gaps = gaps - pd.Series(gaps.ravel()).groupby(clusters[2]).transform("mean").to_numpy().reshape(gaps.shape)
         between, within = size * gaps.mean(axis=1).var(ddof=1), gaps.var(axis=1, ddof=1).mean()
         p_value = special.fdtrc(queries - 1, queries * (size - 1), between / max(within, 1e-30)) if between else 1.0
         yield {
