@@ -58,7 +58,7 @@ def result(folder, kind):
     else:
         report = rbgraph.audit(folder / "edges.csv", "side", nodes=folder / "nodes.csv")
     cells = {name: table.astype("str").fillna("").to_numpy().tolist() for name, table in report.tables.items()}
-    text = re.sub("Side|Income", lambda name: name[0].lower(), str({**cells, "skipped_rows": None}))
+    text = re.sub("Side|Income", lambda name: name[0].lower(), str({**cells, "skipped_rows": None, "duplicates": None}))
     return {name.lower(): value for name, value in report.metrics.items() if name != "skipped_rows"}, text
 
 

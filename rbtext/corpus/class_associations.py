@@ -26,7 +26,7 @@ def class_associations(stats: CorpusStats, classes: ClassEncoder, counts: sparse
     by_stratum, by_class = counts[:, columns.stratum_columns(columns.label_factor)], counts.tocsc()
     totals = by_stratum.sum(axis=1)
     deff = np.maximum(by_class[:, [columns.label_squares_column]].toarray().ravel() / np.maximum(totals, 1e-9), 1)
-    parts = []
+    deff, parts = np.ones(len(deff)) if stats.is_templated else deff, []
     for index, name in enumerate(classes.names):
         inside, overall = by_class[:, [columns.num_groups + index]].toarray().ravel(), sizes[index] / sizes.sum()
         part = stratified_test(inside, by_stratum, strata[index], strata.sum(axis=0), deff).assign(length_too=False)

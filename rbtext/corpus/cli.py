@@ -23,9 +23,9 @@ def audit(
     weight: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Sample weights, such as those that rbtext balance writes.")
     ] = None,
-    classifier: Annotated[
+    scorer: Annotated[
         str | None,
-        typer.Option(metavar="MODEL", help="A sentiment or toxicity model, to score the passages around each group."),
+        typer.Option(metavar="MODEL", help="A sentiment or toxicity classifier, to score the text around each group."),
     ] = None,
     score: Annotated[
         str | None, typer.Option(metavar="LABEL", help="The classifier's label.", show_default="the harmful one")

@@ -69,6 +69,11 @@ class CorpusStats:
         return self.num_texts - int(self.duplicates.counts.sum())
 
     @property
+    def is_templated(self) -> bool:
+        """Whether there are so few distinct texts that the copies are the corpus, and are taken as they are."""
+        return self.num_distinct < _MIN_CLUSTERS
+
+    @property
     def class_sizes(self) -> np.ndarray:
         """The weighted number of texts in each class."""
         sizes = self.counts.stratum_sizes[self.columns.num_groups :].sum(axis=1)
@@ -98,11 +103,8 @@ class CorpusStats:
 
     @property
     def cross_products(self) -> np.ndarray:
-        """[features, features], the cross products summed over the independent units.
-
-        A corpus of under 30 distinct texts is made from templates, so its shares are taken as they are.
-        """
-        level = 0 if self.num_distinct < _MIN_CLUSTERS else 1 + self.is_clustered_by_document
+        """[features, features], the cross products summed over the independent units."""
+        level = 0 if self.is_templated else 1 + self.is_clustered_by_document
         return self.counts.cross_products[level]
 
 

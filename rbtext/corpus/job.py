@@ -73,7 +73,7 @@ def audit(
     positive: str | int | None = None,
     weight: str | None = None,
     predictions: Any = None,
-    classifier: Any = None,
+    scorer: Any = None,
     score: str | int | None = None,
     lexicon: TableSource | Sequence[TableSource] | None = None,
     builtin_lexicon: bool = True,
@@ -108,7 +108,7 @@ def audit(
         label: The class column. For a folder of text files, `folder`.
         positive: The class that a classifier looks for. By default 1 or true of two classes, else the rarest.
         weight: A column of sample weights, such as the one that `balance_file` writes. Documents then count by it.
-        classifier: A sentiment, toxicity or regard model that scores a sample of the passages around each group: a
+        scorer: A sentiment, toxicity or regard classifier that scores a sample of the passages around each group: a
             transformers name, folder or pipeline, or a function from a list of strings to scores.
         score: The classifier's label to compare. By default the one that names harm, such as `toxic` or `negative`.
         predictions: A model's output for each document, to find the slices that it fails: a column of the corpus, a
@@ -157,10 +157,10 @@ def audit(
     selected, runtime = CheckList(CHECKS, checks, skip), Runtime(workers=workers, quiet=quiet, scheduler=scheduler)
     if predictions is None and "slices" in selected.options.get("checks", ""):
         raise InputError("The check slices needs a model's predictions.", "Give --predictions too.")
-    if classifier is None and score is not None:
-        raise InputError("--score names a label of the classifier.", "Give --classifier too.")
-    if classifier is not None and "sentiment" not in selected:
-        raise InputError("--classifier is for the check sentiment, which is left out.", "Run that check too.")
+    if scorer is None and score is not None:
+        raise InputError("--score names a label of the classifier.", "Give --scorer too.")
+    if scorer is not None and "sentiment" not in selected:
+        raise InputError("--scorer is for the check sentiment, which is left out.", "Run that check too.")
     lexicons = table_sources(lexicon)
     terms, shares = Lexicon(read_lexicons(lexicons, builtin_lexicon, encoding)), read_reference(reference, encoding)
     expected = expected_shares(terms, shares)
@@ -175,11 +175,9 @@ def audit(
     source = Corpus(corpus if captions is None else captions, options, label, weight=weight)
     outputs = None if predictions is None else read_predictions(predictions, source)
     lexicon_args = option_args({"lexicon": lexicons, "no_builtin_lexicon": not builtin_lexicon})
-    scorer = (
-        None if classifier is None else load_classifier(classifier, score, Runtime(device, "float32", workers, quiet))
-    )
+    classifier = None if scorer is None else load_classifier(scorer, score, Runtime(device, "float32", workers, quiet))
     limits = threshold, tolerance
-    context = CorpusContext(source, terms, lexicon_args, expected, outputs, *limits, seed, runtime, by, scorer)
+    context = CorpusContext(source, terms, lexicon_args, expected, outputs, *limits, seed, runtime, by, classifier)
 
     report_counts(context)
     selected.run(context)
@@ -198,7 +196,7 @@ def audit(
         "role": role,
         "label_cut": label_cut,
         **({"weight": source.weight.name} if weight else {}),
-        **({"classifier": model_name(classifier), "score": scorer.score_name} if scorer else {}),
+        **({"scorer": model_name(scorer), "score": classifier.score_name} if classifier else {}),
         **selected.options,
     }
     title, summary = report_title("Corpus audit", corpus), summarise_corpus(source, context.stats)

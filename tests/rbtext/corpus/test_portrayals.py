@@ -81,11 +81,11 @@ def test_a_classifier_scores_the_passages():
     def toxicity(texts):
         return {"toxic": [0.9 if "zither" in text else 0.1 for text in texts], "clean": [0.5] * len(texts)}
 
-    (finding,) = warnings(audit(corpus((0.05, 0.6), "{0} has a zither."), classifier=toxicity), "sentiment")
+    (finding,) = warnings(audit(corpus((0.05, 0.6), "{0} has a zither."), scorer=toxicity), "sentiment")
     assert "women a higher toxic score" in finding.summary and "zither" in finding.examples[0]
-    assert not warnings(audit(corpus((0.3, 0.3), "{0} has a zither."), classifier=toxicity))
+    assert not warnings(audit(corpus((0.3, 0.3), "{0} has a zither."), scorer=toxicity))
     with pytest.raises(rbtext.InputError, match="no label 'rude'"):
-        audit(["she came"], classifier=toxicity, score="rude")
+        audit(["she came"], scorer=toxicity, score="rude")
 
 
 def test_copies_are_found_by_kind_and_are_no_evidence():
@@ -112,9 +112,9 @@ def test_swapped_copies_even_out_gender_and_add_nothing_to_other_attributes():
 
 def test_a_term_is_a_shortcut_even_where_length_is_too():
     random = np.random.default_rng(0)
-    for vary in (0, 1):
+    for vary, vary_others in ((0, 0), (0, 1), (1, 1)):
         texts = [f"the gay man {' '.join(random.choice(WORDS[: 1 + 999 * vary], 12))} said he" for _ in range(100)]
-        texts += [f"he is {' '.join(random.choice(WORDS[: 1 + 999 * vary], 3))}" for _ in range(300)]
+        texts += [f"he is {' '.join(random.choice(WORDS[: 1 + 999 * vary_others], 3))}" for _ in range(300)]
         found = warnings(audit(pd.DataFrame({"text": texts, "y": [1] * 100 + [0] * 300}), label="y"), "shortcuts")
         assert {finding.subject for finding in found} == {"gay", "man"} and "length" in found[0].summary
 
