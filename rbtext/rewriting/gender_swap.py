@@ -29,7 +29,7 @@ _ALWAYS_GENDERED = {"he", "she", "himself", "herself", *_PRONOUNS, *_STANDALONE}
 _EITHER = re.compile(r"(?:/| or )(?:s?he|him|her|his|hers|himself|herself)\b", re.IGNORECASE)
 _BEFORE_A_NAME = {"madam": "dame", "earl": "count", "marquis": "marquess"}
 _GENITIVE = re.compile(rf"{APOSTROPHE}([sS])\b")
-_ONLY_ENGLISH = re.compile(rb" (?:she|his|him|himself|herself|woman|women) ")
+_ONLY_ENGLISH = re.compile(rb" (?:the|and|you|she|his|him|himself|herself|woman|women) ")
 _MONARCH = re.compile(rf"\b({'|'.join(sorted(map(str.title, WORDS.monarchs)))}) [A-Z]")
 _SAMPLE_CHARACTERS = 200
 # Letters to lower case and all that ends a word to a space, one byte a character.
