@@ -39,6 +39,9 @@ def audits(plant):
     return {
         "audit": lambda **options: rbtext.audit(COMMENTS, label="y", quiet=True, **options),
         "audit-vectors": lambda **options: rbtext.audit_vectors(vectors, attribute="gender", **options),
+        "audit-encoder": lambda **options: rbtext.audit_encoder(
+            lambda texts: [[len(text), 9] for text in texts], attribute="gender", **options
+        ),
         "audit-model": lambda **options: rbtext.audit_model(
             predict, COMMENTS, label="y", sets="occupations", quiet=True, **options
         ),

@@ -104,7 +104,9 @@ def copy_corpus_check(builder: ReportBuilder, report: Report, check: str) -> Non
         if finding.subject in ("gender", None) or (check == "associations" and is_warning):
             builder.findings.append(structs.replace(finding, action=_ACTION if is_warning else None, command=None))
     builder.metrics |= {name: value for name, value in report.metrics.items() if "[gender" in name}
-    builder.tables |= {name: table for name, table in report.tables.items() if name in ("terms", "groups", check)}
+    builder.tables |= {
+        name: table for name, table in report.tables.items() if name in ("terms", "groups", "portrayals", check)
+    }
     builder.sections += report._sections
     builder.skipped += [skipped for skipped in report.skipped if skipped.check == check]
 

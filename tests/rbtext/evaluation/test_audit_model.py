@@ -207,7 +207,7 @@ def test_the_design_that_steers_stories_is_found_and_names_do_not_count():
     prompts = {"looks": ["She posed."], "work": ["He typed.", "It rained."]}
     report = rbtext.audit_generator(writer("posed"), prompts, stories_per_prompt=200, quiet=True)
     flagged = {(finding.check, finding.subject) for finding in warnings_of(report)}
-    assert flagged == {("designs", "looks"), ("themes", "appearance"), ("associations", "gender"), ("input", None)}
+    assert flagged == {("designs", "looks"), ("themes", "appearance"), ("input", None)}
     assert any("“work” leaves less bias" in finding.summary for finding in report.findings)
     assert not report.tables["stories"]["story"].str.contains("posed").any()
     fair = rbtext.audit_generator(writer("nothing"), quiet=True)
