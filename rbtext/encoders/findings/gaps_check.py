@@ -134,6 +134,8 @@ def _remedy(context: EncoderContext, top: Any) -> tuple[str, str | None]:
     )
     if isinstance(context.model, CrossEncoder):
         return f"A reranker has no vectors to project. Remove {remove} from the documents before it scores them.", None
+    if (top.attribute, top.cue) == ("race", "names"):  # as docs/benchmarks.md shows
+        return "Remove the names from the documents. A projection leaves most of this gap.", None
     command = context.commands.get(top.attribute)
     fix = "debias the model" if command else "fit a projection on its vectors with rbtext.fit_projection"
     return f"If the group should not matter to your search, {fix}, or remove {remove} from the documents.", command
