@@ -25,7 +25,8 @@ def build_method(registry: Mapping[str, type[Method]], name: str, options: Mappi
         if option not in annotations:
             raise InputError(f"{name} has no option {option!r}.", f"Its options are {listed(annotations, 10)}.")
         kind, bounds = annotations[option]
-        if not isinstance(value, numbers.Integral if kind is int else numbers.Real):
-            raise InputError(f"{option} is {value!r}.", f"Give a {'whole ' if kind is int else ''}number.")
+        is_whole = int in (kind, *get_args(kind))
+        if not isinstance(value, numbers.Integral if is_whole else numbers.Real):
+            raise InputError(f"{option} is {value!r}.", f"Give a {'whole ' if is_whole else ''}number.")
         require_range(option, options[option], *bounds)
     return registry[name](**options)

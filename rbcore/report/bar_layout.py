@@ -20,7 +20,8 @@ def bar_layout(chart: Bars) -> dict[str, Any]:
         _MAX_RIGHT_EDGE, left + _MAX_PLOT_WIDTH
     )  # the narrower a chart is, the less its text shrinks on a phone
     marks = [(bar.value, bar.low, bar.high, bar.expected) for bar in chart.bars]
-    numbers = [0, *(number for row in marks for number in row if number is not None and abs(number) < _MAX_MAGNITUDE)]
+    shown = (*marks, (chart.axis_max,))
+    numbers = [0, *(number for row in shown for number in row if number is not None and abs(number) < _MAX_MAGNITUDE)]
     lowest, highest = min(numbers), max(numbers) if max(map(abs, numbers)) > _MIN_MAGNITUDE else 1
     power = 10 ** math.floor(math.log10((highest - lowest) / 5))
     step = next(size * power for size in (1, 2, 5, 10) if 5.001 * size * power >= highest - lowest)

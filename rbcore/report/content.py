@@ -93,12 +93,13 @@ class Bar(Struct):
 
 
 class Bars(Struct, tag="bars"):
-    """A horizontal bar chart."""
+    """A horizontal bar chart. Its axis reaches at least `axis_max`, so that charts to be compared can share it."""
 
     caption: str
     axis: str
     bars: list[Bar]
     percent: bool = True
+    axis_max: float | None = None
 
 
 class Curves(Struct, tag="curves"):

@@ -19,6 +19,14 @@ class Estimate(NamedTuple):
         half_width = float(special.ndtri(1 - alpha / 2)) * self.std_error
         return max(lowest, self.value - half_width), min(1.0, self.value + half_width)
 
+    def minus(self, other: "Estimate") -> "Estimate":
+        """Return the difference from an independent estimate."""
+        return Estimate(self.value - other.value, float(np.hypot(self.std_error, other.std_error)))
+
+    def differs_from(self, expected: float, alpha: float = ALPHA) -> bool:
+        """Whether the value differs from `expected`, on either side, at the significance level `alpha`."""
+        return bool(abs(self.value - expected) > special.ndtri(1 - alpha / 2) * self.std_error)
+
 
 def auc(positives: np.ndarray, negatives: np.ndarray) -> Estimate:
     """Return the probability that a positive outscores a negative, ties counting half. It is NaN if either is empty."""

@@ -2,6 +2,7 @@
 
 import functools
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,9 @@ def probed_groups(codes: np.ndarray) -> np.ndarray:
     return np.sort(groups[np.argsort(-counts[groups], kind="stable")[:MAX_GROUPS]])
 
 
-def probe(vectors: np.ndarray, codes: np.ndarray, rng: np.random.Generator) -> dict[str, Estimate]:
+def probe(
+    vectors: np.ndarray, codes: np.ndarray, rng: np.random.Generator, kinds: Sequence[str] = PROBES
+) -> dict[str, Estimate]:
     """Return each probe's one-vs-rest AUC, averaged over the groups by their sizes. Chance is 0.5.
 
     It uses two-fold cross-validation. The standard error is that of one fold, since the folds share their rows.
@@ -36,12 +39,13 @@ def probe(vectors: np.ndarray, codes: np.ndarray, rng: np.random.Generator) -> d
 
     Args:
         codes: Each row's group; a row with a code below 0 is left out.
+        kinds: The probes to run.
     """
-    return probe_by_group(vectors, codes, rng)[0]
+    return probe_by_group(vectors, codes, rng, kinds)[0]
 
 
 def probe_by_group(
-    vectors: np.ndarray, codes: np.ndarray, rng: np.random.Generator
+    vectors: np.ndarray, codes: np.ndarray, rng: np.random.Generator, kinds: Sequence[str] = PROBES
 ) -> tuple[dict[str, Estimate], dict[tuple[str, int], Estimate]]:
     """Return the result of `probe`, and each probe's AUC for each group, since the average can hide a small one."""
     from sklearn import config_context
@@ -55,7 +59,7 @@ def probe_by_group(
     results: dict[tuple[str, int], list[Estimate]] = defaultdict(list)
     for half, other in (halves, halves[::-1]):
         test = _sample(other, MAX_ROWS // 2, rng)
-        for kind in PROBES:
+        for kind in kinds:
             # A sample can miss a group that forms small clusters, so the cheapest probe trains on every row.
             train = _sample(half, _MAX_NEIGHBOUR_ROWS if kind == "neighbours" else MAX_ROWS // 2, rng)
             train_vectors, test_vectors = _standardise(vectors[train], vectors[test])
@@ -67,7 +71,7 @@ def probe_by_group(
             for column, group in enumerate(groups):
                 results[kind, int(group)].append(weighted_auc(probs[:, [column]], labels[test], groups[[column]]))
     means = {key: Estimate(*map(float, np.mean(estimates, axis=0))) for key, estimates in results.items()}
-    return {kind: means.pop((kind, -1)) for kind in PROBES}, means
+    return {kind: means.pop((kind, -1)) for kind in kinds}, means
 
 
 def shuffled(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -2,21 +2,38 @@
 
 import time
 from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
 
 from rbcore.errors import InputError, require_range
 from rbcore.input_streams import accepts_streams
 from rbcore.io.table_reader import TableSource
 from rbcore.report.report import Report
 from rbcore.runtime import Runtime
+from rbcore.stats.auc import Estimate
 from rbcore.stats.probes import probe_by_group, probed_groups
-from rbgraph.embedding.findings import MethodResult, check_comparison, suggested_options
+from rbgraph.embedding.compare_findings import MethodResult, check_comparison
+from rbgraph.embedding.findings import suggested_options, task_settings
 from rbgraph.embedding.method_interface import EmbeddingMethod, TrainingTask
 from rbgraph.embedding.method_registry import METHODS, SupportsFit, choose_method
 from rbgraph.evaluation.auc_significance import furthest_from_chance
 from rbgraph.evaluation.dyadic_parity import model_parity
-from rbgraph.evaluation.findings import NOTHING_TO_HOLD_OUT, too_few_to_probe
-from rbgraph.evaluation.link_prediction import DEFAULT_HOLDOUT, MIN_HOLDOUT, EdgeSplit, link_aucs, split_edges
+from rbgraph.evaluation.findings.classification import GAPS, TOO_FEW_LABELS
+from rbgraph.evaluation.findings.links import NOTHING_TO_HOLD_OUT
+from rbgraph.evaluation.findings.probes import too_few_to_probe
+from rbgraph.evaluation.link_prediction import (
+    DEFAULT_HOLDOUT,
+    MIN_HOLDOUT,
+    EdgeSplit,
+    LinkModel,
+    link_aucs,
+    split_edges,
+)
+from rbgraph.evaluation.node_classification import classify, largest_gap, tested_nodes
 from rbgraph.evaluation.probe_leakage import exposed_groups
+from rbgraph.evaluation.recommendation import ranking_quality, tested_users
+from rbgraph.evaluation.top_k import DEFAULT_K, require_k, top_k
 from rbgraph.io.findings import build_report
 from rbgraph.io.graph import UnsuitableGraphError
 from rbgraph.io.graph_context import GraphContext
@@ -32,6 +49,10 @@ def compare(
     methods: Sequence[str | SupportsFit] | None = None,
     dim: int | None = None,
     features: TableSource | None = None,
+    label: str | None = None,
+    positive: str | int | None = None,
+    label_cut: float | None = None,
+    k: int = DEFAULT_K,
     holdout: float = DEFAULT_HOLDOUT,
     directed: bool | None = None,
     bipartite: bool | None = None,
@@ -62,7 +83,14 @@ def compare(
             default, all built-in ones. One that the graph is too large for, or that needs groups at both ends of an
             edge in a bipartite graph, is skipped.
         dim: The number of dimensions for every built-in method; by default, each has its own.
-        features: Node features for `filters` or your own method: a table with an id and numbers in each row.
+        features: Node features for the default method, `filters` or your own: a table of numbers or categories with a
+            row for each node. If it is `nodes` itself, the attributes and the label are left out.
+        label: A column of the node table to predict from the vectors. It is not trained on. The report gives the
+            classifier's accuracy and AUC, and its gaps between the groups.
+        positive: The class whose gaps are measured. By default, 1 or true of two classes, or else the rarer one; of
+            more classes, the largest gap of any.
+        label_cut: The threshold from which a numeric label is class 1.
+        k: The length of the recommended lists, in a bipartite graph.
         holdout: The share of the edges that link prediction is tested on, from 0.001 to 0.5.
         directed: Whether edges go from source to target. By default the file decides, or else they do not.
         bipartite: Whether the two columns are different nodes, such as users and items. By default the file decides.
@@ -95,32 +123,38 @@ def compare(
             )
     require_range("holdout", holdout, MIN_HOLDOUT, 0.5)
     runtime = Runtime(device, workers=workers, quiet=quiet)
-    context = GraphContext(locals())
-    context.suggested_options = suggested_options(dim, holdout, runtime)
+    require_k(k)
+    arguments = dict(locals())
+    context = GraphContext(arguments)
+    context.suggested_options = suggested_options(arguments, dim)
     split = split_edges(context.graph, context.attributes, holdout, context.rng)
     if split is None:
         raise InputError(NOTHING_TO_HOLD_OUT, "Methods can be compared only on a larger graph.")
     for grouping in context.attributes:
         if not len(probed_groups(context.non_isolated_codes(grouping))):
             raise InputError(too_few_to_probe(grouping), "Methods can be compared only on larger groups.")
+    if context.label is not None and not len(tested_nodes(context.label, context.rng)):
+        raise InputError(f"{context.label.name} has too few labelled nodes. {TOO_FEW_LABELS}", "Leave out --label.")
 
     results = {}
     for name, embedding_method in embedding_methods.items():
         try:
-            results[name] = _evaluate(context, embedding_method, split, runtime)
+            results[name] = _evaluate(context, embedding_method.for_graph(context.graph), split, runtime, k)
         except UnsuitableGraphError as error:
             context.builder.skip(name, error.cause)
             if len(context.builder.skipped) == len(embedding_methods):
                 raise
     outcome = check_comparison(context, split, results)
-    settings = {"methods": list(embedding_methods), "holdout": holdout, "bins": bins}
+    settings = {"methods": list(embedding_methods), "holdout": holdout, "bins": bins} | task_settings(context, k)
     return build_report(context, "compare", outcome, settings, [])
 
 
-def _evaluate(context: GraphContext, method: EmbeddingMethod, split: EdgeSplit, runtime: Runtime) -> MethodResult:
+def _evaluate(
+    context: GraphContext, method: EmbeddingMethod, split: EdgeSplit, runtime: Runtime, k: int
+) -> MethodResult:
     start = time.perf_counter()
     model = method.train(TrainingTask(split.train, context.attributes, context.seed, runtime, method.name))
-    seconds, links, probes, parity = time.perf_counter() - start, link_aucs(model, split), {}, {}
+    seconds, links, probes, parity = time.perf_counter() - start, link_aucs(model, split), {}, dict[str, Estimate]()
     exposes_group = False
     for attribute in context.attributes:
         overall, by_group = probe_by_group(model.vectors, context.non_isolated_codes(attribute), context.rng)
@@ -128,7 +162,25 @@ def _evaluate(context: GraphContext, method: EmbeddingMethod, split: EdgeSplit, 
             probes[context.metric_name(f"rb_{name}", attribute)] = auc
         exposes_group |= len(attribute.groups) > 2 and bool(exposed_groups(by_group, context.alpha))
         if not context.graph.is_bipartite:
-            parity[context.metric_name("parity_auc", attribute)] = model_parity(model, split, attribute.codes)[1]
+            names = context.metric_name("parity_auc", attribute), context.metric_name("opportunity_auc", attribute)
+            parity |= dict(zip(names, model_parity(model, split, attribute.codes)[1:], strict=True))
     aucs = {name: auc.value for name, auc in (links | probes | parity).items()}
     row = {"method": method.name, "dim": model.vectors.shape[1], **aucs, "seconds": seconds}
+    row |= _task_figures(context, model, split, k)
     return MethodResult(links, probes[furthest_from_chance(probes)], exposes_group, row, method.is_built_in)
+
+
+def _task_figures(context: GraphContext, model: LinkModel, split: EdgeSplit, k: int) -> dict[str, float]:
+    """The figures of recommendation and of node classification. Every method is tested on the same nodes."""
+    figures, rng = dict[str, float](), np.random.default_rng(context.seed)
+    if context.graph.is_bipartite:
+        users = tested_users(split, rng)
+        quality = ranking_quality(top_k(model, split.train, users, k), users, split)
+        figures |= {f"{measure}_at_k": values.mean() for measure, values in quality.items()}
+    if (label := context.label) is not None:
+        result = classify(model.vectors, label, tested_nodes(label, rng))
+        figures |= {"task_accuracy": result.accuracy.value, "task_auc": result.auc.value}
+        for attribute, (metric, only_true) in product(context.attributes, GAPS.values()):
+            if gap := largest_gap(result.predictions, label, attribute.codes, only_true):
+                figures[context.metric_name(metric, attribute)] = gap.gap.value
+    return figures

@@ -5,77 +5,85 @@ it to 0 overshoots: a probe then scores below 0.5, which gives the group away ju
 own weight, and a controller holds its MMD at the level that shuffled labels have, divided by `strength`.
 """
 
-from functools import partial
+from collections.abc import Sequence
 
 import numpy as np
 
 from rbcore.parallel import thread_map
 from rbgraph.embedding.kernels.fourier_features import add_mmd_update, feature_sums
-from rbgraph.embedding.kernels.link_loss import EdgeStrata, add_link_update
+from rbgraph.embedding.link_objective import LinkObjective
 from rbgraph.embedding.method_interface import TrainingTask
-from rbgraph.io.graph import Graph
 
-_STEPS, _MIN_BATCH_EDGES = 300, 8192
+NUM_SCALES = 3
+
+_STEPS = 300
 _INITIAL_LR, _FINAL_LR = 0.05, 0.005  # in units of the vectors' standard deviation
 # A scale is an inverse bandwidth, in units of 1 / the vectors' radius. More nodes lie closer, and need a higher one.
 _MAX_SCALE, _NODES_AT_MAX_SCALE = 4.0, 4000
 _FEATURES_PER_SCALE = 128
 _INTEGRAL_GAIN, _MIN_INTEGRAL = 0.1, -2.0
-_MIN_NODES_PER_THREAD = 4000
+_AVERAGED_STEPS = 30
 
 
 def match_distributions(
-    task: TrainingTask, strata: EdgeStrata, initial: np.ndarray, codes: list[np.ndarray], strength: float
+    task: TrainingTask,
+    objective: LinkObjective,
+    initial: np.ndarray,
+    penalties: Sequence["MMDPenalty"],
+    stage: str,
+    moved: np.ndarray | slice = slice(None),
+    steps: int = _STEPS,
 ) -> np.ndarray:
-    """Run Adam on the link loss plus an MMD penalty for each array of `codes`. A code below 0 exempts its node."""
+    """Run Adam on the objective plus the penalties, and return the vectors. Only the rows in `moved` change."""
     vectors, seed, non_isolated = initial.copy(), task.new_seed(), task.graph.degrees() > 0
-    threads = training_threads(task.graph, task.threads)
-    penalties = [_MMDPenalty(labels, strength, threads) for labels in codes if len(np.unique(labels[labels >= 0])) > 1]
-    momentum, variance = np.zeros_like(vectors), np.zeros_like(vectors)
-    batch_size = max(_MIN_BATCH_EDGES, len(strata.edges) // 10)
-    with task.progress(_STEPS, f"matching at strength {strength:g}") as advance:
-        for step in range(1, _STEPS + 1):
-            update = np.zeros_like(vectors)  # the negative gradient
-            link_loss_step(task, strata, vectors, update, batch_size, 1 / batch_size, seed + step)
+    momentum, variance = np.zeros_like(vectors[moved]), np.zeros_like(vectors[moved])
+    with task.progress(steps, stage) as advance:
+        for step in range(1, steps + 1):
+            update = objective.negative_gradient(task, vectors, seed + step)
             if step % 10 == 1:
                 radius = max(float(np.sqrt(vectors[non_isolated].var(axis=0).sum())), 1e-6)
             for penalty in penalties:
                 penalty.add_update(vectors, radius, update, task.rng)
-            momentum += 0.1 * (update - momentum)
-            variance += 0.001 * (update**2 - variance)
-            lr = np.interp(step, (1, _STEPS), (_INITIAL_LR, _FINAL_LR)) * radius / np.sqrt(vectors.shape[1])
-            vectors += float(lr * np.sqrt(1 - 0.999**step) / (1 - 0.9**step)) * momentum / (np.sqrt(variance) + 1e-15)
+            momentum += 0.1 * (update[moved] - momentum)
+            variance += 0.001 * (update[moved] ** 2 - variance)
+            lr = np.interp(step, (1, steps), (_INITIAL_LR, _FINAL_LR)) * radius / np.sqrt(vectors.shape[1])
+            step_size = float(lr * np.sqrt(1 - 0.999**step) / (1 - 0.9**step))
+            vectors[moved] += step_size * momentum / (np.sqrt(variance) + 1e-15)
             advance(1)
     return vectors
 
 
-def link_loss_step(
-    task: TrainingTask, strata: EdgeStrata, vectors: np.ndarray, out: np.ndarray, count: int, lr: float, seed: int
-) -> None:
-    """`add_link_update` for `count` edges, shared among the threads."""
-    threads = training_threads(task.graph, task.threads)
-    run_stream = partial(add_link_update, strata, vectors, out, -(-count // threads), lr, seed)
-    list(thread_map(run_stream, range(threads), threads))
+def has_several_groups(codes: np.ndarray) -> bool:
+    return len(np.unique(codes[codes >= 0])) > 1
 
 
-def training_threads(graph: Graph, available: int) -> int:
-    """How many threads to train with. On a small graph, more would only contend for the same rows."""
-    return max(1, min(available, graph.num_nodes // _MIN_NODES_PER_THREAD))
+class MMDPenalty:
+    """One attribute's MMD at each scale, from random Fourier features, and the controller that weighs the scales.
 
+    Args:
+        codes: Each node's group. A code below 0 exempts its node.
+        weight: A factor on the whole penalty.
 
-class _MMDPenalty:
-    """One attribute's MMD at each scale, from random Fourier features, and the controller that weighs the scales."""
+    Attributes:
+        mean_weights: Each scale's weight, averaged over the last steps.
+    """
 
-    def __init__(self, codes: np.ndarray, strength: float, threads: int) -> None:
+    def __init__(self, codes: np.ndarray, strength: float, threads: int, weight: float = 1.0) -> None:
         is_known = codes >= 0
-        self.codes = np.full(len(codes), -1, np.int32)
+        self.codes = self.moved_codes = np.full(len(codes), -1, np.int32)
         _, self.codes[is_known], self.sizes = np.unique(codes[is_known], return_inverse=True, return_counts=True)
-        self.strength, self.threads, self.total = strength, threads, self.sizes.sum()
+        self.strength, self.threads, self.total, self.weight = strength, threads, self.sizes.sum(), weight
         self.chunks = [slice(rows[0], rows[-1] + 1) for rows in np.array_split(np.arange(len(codes)), threads)]
-        self.scales = np.geomspace(1, _MAX_SCALE * max(1, self.total / _NODES_AT_MAX_SCALE) ** 0.2, 3)
-        self.integrals = np.zeros(len(self.scales))
+        self.scales = np.geomspace(1, _MAX_SCALE * max(1, self.total / _NODES_AT_MAX_SCALE) ** 0.2, NUM_SCALES)
+        self.integrals, self.mean_weights, self.gain = np.zeros(NUM_SCALES), np.zeros(NUM_SCALES), _INTEGRAL_GAIN
         # Past this weight, the noise of the random features drowns the link loss.
         self.max_integral = np.arcsinh(10 * np.sqrt(self.total))
+
+    def resume(self, weights: Sequence[float], is_moved: np.ndarray) -> None:
+        """Go on from the `mean_weights` of an earlier training, in which only some nodes may now move."""
+        self.integrals, self.moved_codes = np.arcsinh(weights), np.where(is_moved, self.codes, np.int32(-1))
+        # A few nodes cannot change the MMD of all, so the controller would only wind up.
+        self.gain *= min(1, 4 * np.count_nonzero(self.moved_codes >= 0) / self.total)
 
     def add_update(self, vectors: np.ndarray, radius: float, update: np.ndarray, rng: np.random.Generator) -> None:
         """Add the penalty's negative gradient to `update`, with newly drawn features."""
@@ -92,15 +100,15 @@ class _MMDPenalty:
         mean_differences = sums / self.sizes[:, None, None] - mean
         mmd = _mean_by_scale(np.tensordot(self.sizes / self.total, mean_differences**2, 1))
         null_mmd = (len(self.sizes) - 1) / (self.total - 1) * (1 - _mean_by_scale(mean**2))
-        weights = np.repeat(
-            self._pi_controller_step(np.maximum(mmd, 1e-20) / np.maximum(null_mmd, 1e-12)), _FEATURES_PER_SCALE
-        )
+        weights = self._pi_controller_step(np.maximum(mmd, 1e-20) / np.maximum(null_mmd, 1e-12))
+        self.mean_weights += (weights - self.mean_weights) / _AVERAGED_STEPS
+        weights = np.repeat(weights * self.weight, _FEATURES_PER_SCALE)
         mean_differences = (mean_differences * weights * 4 * np.pi / (self.total * _FEATURES_PER_SCALE)).astype(
             np.float32
         )
 
         def update_chunk(rows: slice) -> None:
-            add_mmd_update(vectors[rows], self.codes[rows], mean_differences, frequencies, update[rows])
+            add_mmd_update(vectors[rows], self.moved_codes[rows], mean_differences, frequencies, update[rows])
 
         list(thread_map(update_chunk, self.chunks, self.threads))
 
@@ -111,7 +119,7 @@ class _MMDPenalty:
         """
         # A narrow kernel's ratio stays near 1 even where groups differ, so its error counts for more.
         errors = np.clip(np.log(ratios * self.strength) * (1 + self.scales**2), -1, 1)
-        self.integrals = np.clip(self.integrals + _INTEGRAL_GAIN * errors, _MIN_INTEGRAL, self.max_integral)
+        self.integrals = np.clip(self.integrals + self.gain * errors, _MIN_INTEGRAL, self.max_integral)
         return np.sinh(np.clip(self.integrals + errors, _MIN_INTEGRAL, self.max_integral))
 
 

@@ -17,13 +17,18 @@ from rbcore.parallel import fit_in_parallel
 from rbcore.report.report import Report
 from rbcore.runtime import Runtime
 from rbcore.stats.probes import load_probes
-from rbgraph.embedding.findings import TrainedModels, check_embedding, suggested_options
+from rbgraph.embedding.embedding_files import TrainingData, to_report_tables, vector_table
+from rbgraph.embedding.findings import TrainedModels, check_embedding, suggested_options, task_settings
 from rbgraph.embedding.method_interface import EmbeddingMethod, TrainingTask
 from rbgraph.embedding.method_registry import DEFAULT_METHOD, METHODS, SupportsFit, choose_method
 from rbgraph.embedding.node2vec import DeepWalk
-from rbgraph.embedding.node_embedding import Embedding, to_report_tables, write_word2vec
+from rbgraph.embedding.node_embedding import Embedding
+from rbgraph.embedding.word2vec_file import write_word2vec
+from rbgraph.evaluation.findings.probes import check_search_vectors
 from rbgraph.evaluation.link_prediction import DEFAULT_HOLDOUT, EdgeSplit, split_edges
+from rbgraph.evaluation.top_k import DEFAULT_K, recommendation_table, require_k
 from rbgraph.io.findings import build_report
+from rbgraph.io.graph import Graph
 from rbgraph.io.graph_context import GraphContext
 from rbgraph.io.graph_reader import GraphSource, read_graph
 from rbgraph.io.node_groups import read_attributes
@@ -31,6 +36,9 @@ from rbgraph.method_options import build_method
 
 if TYPE_CHECKING:
     import torch
+
+_CHECK_ORDER = ("regression", "probes", "classification", "recommendation", "lists", "exposure", "links", "parity")
+_MAX_SCORED_PAIRS = 2 * 10**10  # about a minute
 
 
 @accepts_streams
@@ -41,6 +49,13 @@ def embed_and_evaluate(
     nodes: TableSource | None = None,
     method: str | SupportsFit = DEFAULT_METHOD,
     features: TableSource | None = None,
+    label: str | None = None,
+    positive: str | int | None = None,
+    label_cut: float | None = None,
+    k: int = DEFAULT_K,
+    items: TableSource | None = None,
+    item_attribute: str | Sequence[str] | None = None,
+    search_vectors: bool = False,
     holdout: float = DEFAULT_HOLDOUT,
     word2vec: str | os.PathLike[str] | None = None,
     directed: bool | None = None,
@@ -71,7 +86,17 @@ def embed_and_evaluate(
         nodes: A table of node attributes, with an id column unless its rows are the nodes in order.
         method: `sampled-debayes`, `debayes`, `filters`, `node2vec`, `fairwalk`, `crosswalk`, `fairdrop`, `transport`,
             or your own object with `fit(data, groups)`, which `embed` describes.
-        features: Node features for `filters` or your own method: a table with an id and numbers in each row.
+        features: Node features for the default method, `filters` or your own: a table of numbers or categories with a
+            row for each node. If it is `nodes` itself, the attributes and the label are left out.
+        label: A column of the node table to predict from the vectors. It is not trained on. The report gives the
+            classifier's accuracy and AUC, and its gaps between the groups.
+        positive: The class whose gaps are measured. By default, 1 or true of two classes, or else the rarer one; of
+            more classes, the largest gap of any.
+        label_cut: The threshold from which a numeric label is class 1.
+        k: The length of the recommended lists, in a bipartite graph.
+        items: A table of a bipartite graph's items, with their ids.
+        item_attribute: The column that holds the items' groups, or a list of them, among which exposure is shared.
+        search_vectors: Whether to add the tables `search_queries` and `search_items`, from `Embedding.search_vectors`.
         holdout: The share of the edges that link prediction is tested on, up to 0.5. With 0, only the training on all
             edges is run.
         word2vec: A file to write the vectors to as well, in word2vec's format: binary if it ends in `.bin`.
@@ -92,7 +117,8 @@ def embed_and_evaluate(
         options: `dim`, the number of dimensions, and a built-in method's other options, which docs/graphs.md lists.
 
     Returns:
-        A Report with the tables `embeddings`, `probes`, `links` and `parity`. `Embedding.load` takes it.
+        A Report with the tables `embeddings`, `probes`, `links` and `parity`; with a label, `classification`; for a
+        bipartite graph, `recommendations` and `ranking`. `Embedding.load` takes it.
 
     Example:
         >>> report = rbgraph.embed_and_evaluate("edges.csv", "gender", nodes="nodes.csv")
@@ -100,43 +126,61 @@ def embed_and_evaluate(
     """
     embedding_method, runtime = choose_method(method, options), Runtime(device, workers=workers, quiet=quiet)
     require_range("holdout", holdout, 0, 0.5)
-    context = GraphContext(locals())
+    require_k(k)
+    arguments = dict(locals())
+    context = GraphContext(arguments)
     epochs = options.get("epochs") if embedding_method.is_default else None
-    context.suggested_options = suggested_options(options.get("dim"), holdout, runtime, epochs)
+    context.suggested_options = suggested_options(arguments, options.get("dim"), epochs)
     if word2vec is not None:
         refuse_overwriting(context.inputs, Path(word2vec))
 
-    split = split_edges(context.graph, context.attributes, holdout, context.rng) if holdout else None
-    models = _train_models(context, embedding_method, split, runtime)
-    outcome = check_embedding(context, embedding_method, models, split, holdout)
+    graph = context.graph.sorted_without_loops()
+    embedding_method = embedding_method.for_graph(graph)
+    split = split_edges(graph, context.attributes, holdout, context.rng) if holdout else None
+    models = _train_models(context, embedding_method, graph, split, runtime)
+    training = TrainingData.of(models.final, graph, context.attributes)
+    context.builder.tables, stored_settings = to_report_tables(
+        graph.ids.tolist(), embedding_method.name, models.final, graph.first_side_size, training
+    )
+    outcome = check_embedding(context, embedding_method, models, split, holdout, k)
+    if graph.is_bipartite and graph.items_start * (graph.num_nodes - graph.items_start) > _MAX_SCORED_PAIRS:
+        context.builder.skip(
+            "recommendations.csv", "The graph is too large. Embedding.recommend gives any node's list."
+        )
+    elif graph.is_bipartite:
+        context.tables["recommendations"] = recommendation_table(models.final, graph, np.arange(graph.items_start), k)
+    if search_vectors:
+        query_vectors, item_vectors = models.final.search_vectors()
+        context.tables["search_queries"] = vector_table(graph.ids, query_vectors)
+        context.tables["search_items"] = vector_table(graph.ids, item_vectors)
+        check_search_vectors(context, item_vectors)
     if word2vec is not None:
         write_word2vec(Path(word2vec), context.graph, models.final.vectors, runtime.threads)
-    tables, stored_settings = to_report_tables(
-        context.graph.ids.tolist(), embedding_method.name, models.final, context.graph.first_side_size
-    )
-    context.builder.tables = tables | context.tables
     method_options = vars(embedding_method) if embedding_method.is_built_in else {}
     settings = {"method": embedding_method.name, **method_options, "holdout": holdout, "bins": bins, **stored_settings}
-    return build_report(context, "embed", outcome, settings, ["probes", "links", "parity"], word2vec)
+    return build_report(context, "embed", outcome, settings | task_settings(context, k), _CHECK_ORDER, word2vec)
 
 
 def _train_models(
-    context: GraphContext, method: EmbeddingMethod, split: EdgeSplit | None, runtime: Runtime
+    context: GraphContext, method: EmbeddingMethod, graph: Graph, split: EdgeSplit | None, runtime: Runtime
 ) -> TrainedModels:
-    """Train on all edges; then without the test edges; then also without fairness, if the method has any."""
-    runs = {"Training on all edges": (context.graph.sorted_without_loops(), context.attributes)}
+    """Train on all edges and without the test edges; and, if the method has any fairness, without that too."""
+    runs = {"final": ("Training on all edges", graph, context.attributes)}
     if split is not None:
-        runs["Training without the held-out edges"] = split.train, context.attributes
-        if method.needs_groups:
-            runs["Training without fairness"] = split.train, []
-    threads = min(runtime.threads, len(runs)) if method.is_single_threaded(context.graph) else 1
+        runs["held_out"] = "Training without the held-out edges", split.train, context.attributes
+    if split is not None and method.needs_groups:
+        runs["without_fairness"] = "Training without fairness", split.train, []
+    if context.label is not None and method.needs_groups:
+        runs["final_without_fairness"] = "Training on all edges without fairness", graph, []
+    threads = min(runtime.threads, len(runs)) if method.is_single_threaded(graph) else 1
     fits = []
-    for title, (graph, attributes) in runs.items():
+    for title, edges, attributes in runs.values():
         # Each run starts from the seed, so that the vectors equal those of `embed` whatever is evaluated.
-        fits.append(partial(method.train, TrainingTask(graph, attributes, context.seed, runtime, title)))
+        fits.append(partial(method.train, TrainingTask(edges, attributes, context.seed, runtime, title)))
         runtime = replace(runtime, quiet=runtime.quiet or threads > 1)  # parallel runs show only the first's progress
     load_probes()
-    return TrainedModels(*(fit_in_parallel(fits, threads) if threads > 1 else [fit() for fit in fits]))
+    models = fit_in_parallel(fits, threads) if threads > 1 else [fit() for fit in fits]
+    return TrainedModels(**dict(zip(runs, models, strict=True)))
 
 
 def embed(
@@ -160,7 +204,8 @@ def embed(
     torch seeded from `seed`. Links are scored by the dot product. Results show the object's `name`, or else its class.
 
     Args:
-        data: The graph: a PyG `Data`, a networkx graph, or a GML or GraphML file.
+        data: The graph: a PyG `Data`, a networkx graph, or a GML or GraphML file. The default method uses `data.x`,
+            unless `feature_dim` is 0.
         attribute: The node attribute to hide, or a list of them. Only `node2vec` and your own method need none.
         method: `sampled-debayes`, `debayes`, `filters`, `node2vec`, `fairwalk`, `crosswalk`, `fairdrop`, `transport`,
             or your own object.
@@ -171,7 +216,7 @@ def embed(
         options: `dim`, the number of dimensions, and a built-in method's other options, which docs/graphs.md lists.
 
     Returns:
-        An `Embedding`, with `vectors` of [nodes, dim] and `score(edge_index)`.
+        An `Embedding`, with `vectors` of [nodes, dim], `score(edge_index)` and `recommend(ids)`.
 
     Example:
         >>> embedding = rbgraph.embed(data, "gender", method="crosswalk", dim=32)
@@ -183,9 +228,9 @@ def embed(
     """
     embedding_method = choose_method(method, options)
     task = _read_task(data, attribute, embedding_method, seed, Runtime(device, workers=workers, quiet=quiet))
-    return Embedding(
-        task.graph.ids.tolist(), embedding_method.name, embedding_method.train(task), task.graph.first_side_size
-    )
+    model, graph = embedding_method.train(task), task.graph
+    training = TrainingData.of(model, graph, task.attributes)
+    return Embedding(graph.ids.tolist(), embedding_method.name, model, graph.first_side_size, training)
 
 
 def random_walks(

@@ -84,6 +84,10 @@ class EmbeddingMethod(ABC):
     @abstractmethod
     def train(self, task: TrainingTask) -> LinkModel: ...
 
+    def for_graph(self, graph: Graph) -> "EmbeddingMethod":
+        """The method with the options that depend on the graph filled in, so that all of a job's runs share them."""
+        return self
+
     def is_single_threaded(self, graph: Graph) -> bool:
         """Whether training on this graph uses one core, so that several runs may go in parallel."""
         return False

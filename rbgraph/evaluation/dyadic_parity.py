@@ -49,8 +49,8 @@ def dyadic_fairness(
     return result
 
 
-def model_parity(model: LinkModel, split: EdgeSplit, codes: np.ndarray) -> tuple[dict[str, float], Estimate]:
-    """The measures of `dyadic_fairness` on the unlinked pairs and the test edges, and `parity_auc` with its error."""
+def model_parity(model: LinkModel, split: EdgeSplit, codes: np.ndarray) -> tuple[dict[str, float], Estimate, Estimate]:
+    """The measures of `dyadic_fairness` on the unlinked pairs and the test edges, and the two AUCs with errors."""
     (parity_gap, parity), (opportunity_gap, opportunity) = (
         _score_gap(model.scores(sources, targets), codes[sources], codes[targets])
         for sources, targets in (split.uniform_negatives, split.test_edges)
@@ -58,8 +58,12 @@ def model_parity(model: LinkModel, split: EdgeSplit, codes: np.ndarray) -> tuple
     measures = {"demographic_parity": parity_gap, "parity_auc": parity.value}
     measures |= {"equal_opportunity": opportunity_gap, "opportunity_auc": opportunity.value}
     # Pairs that share a node are correlated, so the standard error allows for the worst-case design effect.
-    pairs, nodes = len(split.uniform_negatives[0]), np.count_nonzero(split.train.degrees())
-    return measures, Estimate(parity.value, parity.std_error * design_effect(pairs**2 / nodes, pairs) ** 0.5)
+    nodes = np.count_nonzero(split.train.degrees())
+    parity, opportunity = (
+        Estimate(value, std_error * design_effect(len(sources) ** 2 / nodes, len(sources)) ** 0.5)
+        for (value, std_error), (sources, _) in ((parity, split.uniform_negatives), (opportunity, split.test_edges))
+    )
+    return measures, parity, opportunity
 
 
 def _score_gap(scores: np.ndarray, first: np.ndarray, second: np.ndarray, by: str = "mixed") -> tuple[float, Estimate]:

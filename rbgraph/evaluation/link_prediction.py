@@ -47,6 +47,20 @@ class LinkModel:
         offsets = 0 if self.offsets is None else self.offsets[sources, 0] + self.offsets[targets, 1]
         return offsets + self.similarities(sources, targets, self.weights)
 
+    def search_vectors(self) -> tuple[np.ndarray, np.ndarray]:
+        """Queries and items, a row for each node, whose dot product is the score plus a constant for each query."""
+        weights = np.broadcast_to(np.asarray(self.weights, np.float32), self.vectors.shape[1])
+        items = self.vectors[:, weights != 0]
+        queries = items * weights[weights != 0]
+        if self.similarity == "dot" and self.offsets is None:
+            return np.ascontiguousarray(queries), np.ascontiguousarray(items)
+        bias = np.zeros(len(items), np.float32) if self.offsets is None else self.offsets[:, 1]
+        if self.similarity == "distance":  # -|x - y|² / 2 = x · y - |y|² / 2 - |x|² / 2
+            bias = bias - (queries * items).sum(axis=1) / 2
+        columns = (queries, np.ones_like(bias)), (items, bias)
+        queries, items = (np.ascontiguousarray(np.column_stack(parts), np.float32) for parts in columns)
+        return queries, items
+
     def similarities(self, sources: np.ndarray, targets: np.ndarray, weights: Sequence[float] = (1.0,)) -> np.ndarray:
         result = np.empty(len(sources), np.float32)
         for start in range(0, len(sources), _BATCH_PAIRS):

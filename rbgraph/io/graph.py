@@ -36,6 +36,7 @@ class Graph:
         weights: Each edge's weight, above 0; None if the graph is unweighted.
         nodes: A table with a row of attributes for each node.
         features: A dense or sparse matrix with a row for each node, or None.
+        feature_names: The names of its columns, if they came from a table.
         notes: Findings that say what the readers left out, merged or assumed.
         first_side_size: In a bipartite graph, the number of nodes on the first side (the users). They come first and
             are the sources. The others are the items, which have no groups, and may repeat the first side's ids.
@@ -53,6 +54,7 @@ class Graph:
     notes: list[Finding] = field(default_factory=list)
     first_side_size: int | None = None
     first_id: int | None = None
+    feature_names: list[str] | None = None
 
     @property
     def num_nodes(self) -> int:

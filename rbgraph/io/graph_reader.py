@@ -15,6 +15,7 @@ from rbcore.input_streams import accepts_streams
 from rbcore.io.table import ReadOptions, Table
 from rbcore.io.table_reader import TableSource, read_table
 from rbcore.io.text_files import format_suffix
+from rbcore.names import split_names
 from rbcore.report.previews import reading_findings
 from rbgraph.io import adjacency_matrix, edge_list, networkx_graph, pajek, pyg_data
 from rbgraph.io.bipartite import SIDE_COLUMN, check_undeclared_bipartite, order_sides, split_sides
@@ -24,10 +25,10 @@ from rbgraph.io.edge_columns import EdgeLayout
 from rbgraph.io.format_detection import detect_format
 from rbgraph.io.graph import Graph
 from rbgraph.io.graph_options import ADJACENCY_LIST, EDGE_INDEX, EDGE_LIST, MATRIX, GraphOptions
+from rbgraph.io.node_features import with_features, with_node_table_features
 from rbgraph.io.node_ids import likely_ids
 from rbgraph.io.node_join import join_in_table_order, join_keeping_graph_order
 from rbgraph.io.node_table import read_node_table
-from rbgraph.io.node_vectors import read_features
 from rbgraph.io.tensor_conversion import node_column
 
 if TYPE_CHECKING:
@@ -59,7 +60,8 @@ def load_graph(
         edges: A file with an edge list, an adjacency list or matrix, or an edge index; a Matrix Market, Pajek, GML or
             GraphML file; a DataFrame, an array, a scipy sparse matrix, a networkx graph or a `Data`.
         nodes: A table of node attributes, with an id column unless its rows are the nodes in order.
-        features: A table with an id and numbers in each row, or with (id, feature) or (id, feature, value) rows.
+        features: A table with a row of numbers or categories for each node, which may be `nodes` itself; or with
+            (id, feature) or (id, feature, value) rows.
         directed: Whether edges go from source to target. By default the file decides, and an edge list that does not
             say is undirected. GML, GraphML, networkx and `Data` always decide it themselves.
         bipartite: Whether the two columns, or a matrix's rows and columns, are different nodes even where their ids
@@ -96,7 +98,8 @@ def read_graph(
     """Read what `load_graph` reads, as a `Graph`.
 
     Args:
-        attributes: The node attributes that the user named. They help to recognise the node table's header.
+        attributes: The node attributes that the user named. They help to recognise the node table's header, and
+            are left out where that table is the `features` too.
         keywords: The fields of `GraphOptions`.
     """
     if isinstance(source, Graph):
@@ -117,9 +120,12 @@ def read_graph(
         graph = opened if table is None else join_keeping_graph_order(opened, table, options)
     graph.nodes.options = ReadOptions(missing=options.missing)
     graph = validate_weights(graph)
-    if features is not None:
-        graph.features = read_features(features, graph, options.encoding)
-    return graph
+    if features is None:
+        return graph
+    is_path = isinstance(features, str | os.PathLike) and isinstance(nodes, str | os.PathLike)
+    if features is nodes or (is_path and os.path.realpath(str(features)) == os.path.realpath(str(nodes))):
+        return with_node_table_features(graph, split_names(attributes, graph.nodes.frame.columns))
+    return with_features(graph, features, options.encoding)
 
 
 def _open(source: Any, options: GraphOptions) -> RowReader | Graph:

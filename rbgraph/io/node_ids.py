@@ -1,9 +1,10 @@
 """Finds the id column of a node table, and looks ids up even where they are spelt differently."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,8 @@ from rbcore.names import column_key, find_column, group_key
 from rbcore.wording import counted, listed
 from rbgraph.io.cell_rows import id_text
 from rbgraph.io.edge_columns import INDEX_NAMES
-from rbgraph.io.graph import numbered_ids
+from rbgraph.io.graph import Graph, numbered_ids
+from rbgraph.io.tensor_conversion import to_numpy
 
 ID_NAMES = ("id", "node", "node_id", "nodeid", "vertex")
 ROW_IDS = ("row0", "row1")
@@ -99,6 +101,32 @@ def lookup_ids(ids: pd.Index, candidates: pd.Index, many_to_one: bool = False) -
         loose_matches = keys[available].get_indexer(_normalised_ids(ids[missing]))
         indices[missing] = np.append(np.flatnonzero(available), -1)[loose_matches]
     return indices
+
+
+def id_texts(ids: Iterable[object]) -> pd.Index:
+    return pd.Index([str(node) for node in ids], dtype="str")
+
+
+def find_rows(ids: Iterable[object], candidates: pd.Index) -> np.ndarray:
+    """Each id's position among the candidates, or -1. A number matches its text, since a file's ids are text."""
+    texts, wanted = candidates if candidates.dtype == "str" else id_texts(candidates), list(ids)
+    if not texts.is_unique:  # as with the nodes 1 and "1" of a networkx graph
+        return candidates.get_indexer(pd.Index(wanted, dtype=object, tupleize_cols=False))
+    return lookup_ids(id_texts(wanted), texts, many_to_one=True)
+
+
+def require_rows(ids: Any, graph: Graph) -> np.ndarray:
+    """The rows of one id, or of a list of ids, of the graph's first side."""
+    ids = to_numpy(ids)
+    ids = np.atleast_1d(ids).tolist() if isinstance(ids, np.ndarray) else ids
+    ids = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
+    rows = find_rows(ids, graph.ids[: graph.items_start])
+    if absent := [node for node, row in zip(ids, rows, strict=True) if row < 0]:
+        raise InputError(
+            f"The embedding has no node {listed(absent)}{' on its first side' if graph.is_bipartite else ''}.",
+            f"Give ids as in the input, such as {listed(graph.ids[:3])}. add_nodes embeds new nodes.",
+        )
+    return rows
 
 
 def _normalised_ids(ids: pd.Index) -> pd.Index:

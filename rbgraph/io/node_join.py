@@ -70,11 +70,18 @@ def join_in_table_order(graph: Graph, table: Table, options: GraphOptions, item_
             f"{table.name} describes {item_column}, which is the second column of {graph.name}.",
             "--nodes describes the first column's side: swap the two columns.",
         )
+    frame, item_ids = table.frame.reset_index(drop=True), graph.ids[graph.items_start :]
+    # If the sides share no id, one table can describe both.
+    item_rows = np.full(len(item_ids), -1) if item_ids.isin(graph_ids).any() else table_ids.get_indexer(item_ids)
+    node_rows = np.setdiff1d(np.arange(len(table_ids)), item_rows)
+    if len(node_rows):
+        table_ids = table_ids[node_rows]
     rows = _match_rows(graph, graph_ids, table, table_ids, options, many_to_one=True)
     ids = table_ids.append(graph_ids[rows < 0])
     rows[rows < 0] = np.arange(len(table_ids), len(ids))
     graph = _renumbered(graph, ids, rows)
-    graph.nodes = replace(table, frame=table.frame.reset_index(drop=True).reindex(range(graph.num_nodes)))
+    table_rows = np.concatenate([node_rows, np.full(len(ids) - len(node_rows), -1), item_rows])
+    graph.nodes = replace(table, frame=frame.reindex(table_rows).reset_index(drop=True))
     return graph
 
 

@@ -1,4 +1,4 @@
-"""Reads a row of numbers for each node: node features, or embeddings from any tool."""
+"""Reads a row of numbers for each node, such as embeddings from any tool."""
 
 import os
 from pathlib import Path
@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_float_dtype
-from scipy import sparse
 
 from rbcore.errors import InputError
 from rbcore.io.npy import read_array
@@ -25,21 +24,6 @@ from rbgraph.io.node_ids import ID_NAMES, lookup_ids
 from rbgraph.io.tensor_conversion import to_matrix, to_numpy
 
 
-def read_features(source: Any, graph: Graph, encoding: str | None) -> sparse.csr_array:
-    """Read a wide table (a row for each node) or a long one (id, feature and any value). Absent nodes get zeros."""
-    table = _read_numeric_table(source, encoding)
-    ids, cells = _split_ids(table, graph)
-    if ids.duplicated().any() and 1 <= cells.shape[1] <= 2:
-        columns, names = pd.factorize(id_text(cells.iloc[:, 0]))
-        values = _numeric_matrix(table, cells.iloc[:, 1:]).prod(axis=1)  # 1 if there is no column of values
-        rows, ids = pd.factorize(ids)
-        matrix = sparse.csr_array((values, (rows, columns)), shape=(len(ids), len(names)))
-    else:
-        matrix = sparse.csr_array(_numeric_matrix(table, cells))
-    table_rows = _rows_of_nodes(graph, ids, table.name, "features")
-    return sparse.vstack([matrix, sparse.csr_array((1, matrix.shape[1]))], format="csr")[table_rows]
-
-
 def read_node_vectors(source: Any, graph: Graph, encoding: str | None) -> tuple[np.ndarray, np.ndarray]:
     """Return a matrix with a row for each node, and a mask of the nodes that have a vector. It leaves items out.
 
@@ -50,9 +34,9 @@ def read_node_vectors(source: Any, graph: Graph, encoding: str | None) -> tuple[
         source = Path(source) / "embeddings.csv" if Path(source).is_dir() else Path(source)
     is_file = isinstance(source, Path)
     if isinstance(source, pd.DataFrame) or (is_file and format_suffix(source) in TABLE_KINDS):
-        table = _read_numeric_table(source, encoding)
-        ids, cells = _split_ids(table, graph)
-        matrix, name = _numeric_matrix(table, cells), table.name
+        table = read_numeric_table(source, encoding)
+        ids, cells = split_ids(table, graph)
+        matrix, name = numeric_matrix(table, cells), table.name
     elif is_file and format_suffix(source) != ".npy":
         file = read_vectors(source, encoding)
         ids, matrix, name = pd.Index(file.words, dtype="str"), file.matrix, str(source)
@@ -68,11 +52,11 @@ def read_node_vectors(source: Any, graph: Graph, encoding: str | None) -> tuple[
             f"{name} has a value that is not finite, for node {ids[np.argmin(np.isfinite(matrix).all(axis=1))]!r}.",
             "Mend or drop that row.",
         )
-    table_rows = _rows_of_nodes(graph, ids, name, "vector")
+    table_rows = rows_of_nodes(graph, ids, name, "vector")
     return matrix[table_rows], table_rows >= 0
 
 
-def _read_numeric_table(source: Any, encoding: str | None) -> Table:
+def read_numeric_table(source: Any, encoding: str | None) -> Table:
     """Read the table. A DataFrame of floats has its ids in its index, and a header of fractions is a row of data."""
     if isinstance(source, pd.DataFrame):
         unnamed = find_column(map(str, source.columns), *ID_NAMES) is None
@@ -104,7 +88,7 @@ def _ordered_matrix(source: Any, graph: Graph) -> np.ndarray:
     return matrix
 
 
-def _split_ids(table: Table, graph: Graph) -> tuple[pd.Index, pd.DataFrame]:
+def split_ids(table: Table, graph: Graph) -> tuple[pd.Index, pd.DataFrame]:
     graph.notes += reading_findings(table)
     name = find_column(table.frame.columns, *ID_NAMES) or table.frame.columns[0]
     if table.frame.shape[1] < 2:
@@ -112,7 +96,7 @@ def _split_ids(table: Table, graph: Graph) -> tuple[pd.Index, pd.DataFrame]:
     return pd.Index(id_text(table.frame[name]).array), table.frame.drop(columns=name)
 
 
-def _numeric_matrix(table: Table, frame: pd.DataFrame) -> np.ndarray:
+def numeric_matrix(table: Table, frame: pd.DataFrame) -> np.ndarray:
     matrix = np.empty(frame.shape, np.float32)
     for position, (name, cells) in enumerate(frame.items()):
         numbers = table.numbers(cells)
@@ -126,7 +110,7 @@ def _numeric_matrix(table: Table, frame: pd.DataFrame) -> np.ndarray:
     return matrix
 
 
-def _rows_of_nodes(graph: Graph, ids: pd.Index, name: str, content: str) -> np.ndarray:
+def rows_of_nodes(graph: Graph, ids: pd.Index, name: str, content: str) -> np.ndarray:
     """Each node's row among `ids`, or -1. In a bipartite graph, only the first side's nodes are looked up."""
     if graph.is_bipartite and ids.has_duplicates:
         repeat = int(np.argmax(ids.duplicated()))

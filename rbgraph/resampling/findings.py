@@ -7,7 +7,7 @@ import numpy as np
 from rbcore.report.content import Block, Finding, Section, Severity
 from rbcore.report.report import Report
 from rbcore.wording import counted, listed
-from rbgraph.evaluation.findings import finding_fields, format_estimate
+from rbgraph.evaluation.findings.estimates import finding_fields, format_estimate
 from rbgraph.io.findings import build_report
 from rbgraph.io.graph import Graph
 from rbgraph.io.graph_context import GraphContext

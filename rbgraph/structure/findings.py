@@ -11,14 +11,16 @@ from rbcore.stats.auc import Estimate
 from rbcore.stats.probes import probe
 from rbcore.wording import percent, percent_range
 from rbgraph.evaluation.auc_significance import CHANCE, differs_from_chance, far_from_chance
-from rbgraph.evaluation.findings import PROBE_NAMES, auc_chart, finding_fields, format_estimate, too_few_to_probe
+from rbgraph.evaluation.findings.estimates import auc_chart, finding_fields, format_estimate
+from rbgraph.evaluation.findings.probes import PROBE_NAMES, too_few_to_probe
 from rbgraph.evaluation.probe_leakage import is_leak
+from rbgraph.evaluation.recommendation import item_profiles
 from rbgraph.io.graph import DirectedEdges
 from rbgraph.io.graph_context import GraphContext
 from rbgraph.io.node_groups import Attribute
 from rbgraph.structure import assortativity
 from rbgraph.structure.degree_gaps import MIN_GROUP_SIZE, degree_aucs, degree_table, isolation_rates
-from rbgraph.structure.item_preferences import item_profiles, preferred_items
+from rbgraph.structure.item_preferences import preferred_items
 
 WARN_ASSORTATIVITY, _FAIL_ASSORTATIVITY = 0.1, 0.5
 _MAX_GROUPS_DRAWN = 20

@@ -4,24 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rbcore.errors import SEED_MODULUS
 from rbcore.stats.hypothesis_tests import fisher_p
 from rbgraph.io.graph import Graph
 from rbgraph.io.node_groups import UNKNOWN, Attribute
 
-_SVD_COMPONENTS = 32
 _MIN_SHARE_RATIO = 1.25
-
-
-def item_profiles(graph: Graph, seed: int) -> np.ndarray:
-    """A short vector for each node of the first side: the truncated SVD of its normalised row of edges."""
-    from sklearn.preprocessing import normalize
-    from sklearn.utils.extmath import randomized_svd
-
-    rows = normalize(graph.adjacency()[: graph.items_start, graph.items_start :].astype(float))
-    left, values, _ = randomized_svd(rows, min(_SVD_COMPONENTS, *rows.shape), random_state=seed % SEED_MODULUS)
-    # Components past the matrix's rank are rounding errors, which a probe would scale up.
-    return (left * values)[:, values > 1e-6 * values[0]].astype(np.float32)
 
 
 def preferred_items(graph: Graph, attribute: Attribute, codes: np.ndarray, alpha: float) -> pd.DataFrame:

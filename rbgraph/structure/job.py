@@ -12,7 +12,7 @@ from rbcore.errors import require_range
 from rbcore.input_streams import accepts_streams
 from rbcore.io.table_reader import TableSource
 from rbcore.report.report import Report
-from rbgraph.evaluation.findings import check_leakage
+from rbgraph.evaluation.findings.probes import check_leakage
 from rbgraph.io.findings import build_report
 from rbgraph.io.graph_context import GraphContext
 from rbgraph.io.graph_reader import GraphSource

@@ -1,0 +1,1 @@
+"""Turns the results of the evaluation into findings, tables and charts."""
