@@ -53,37 +53,31 @@ def match_distributions(
     return vectors
 
 
-def has_several_groups(codes: np.ndarray) -> bool:
-    return len(np.unique(codes[codes >= 0])) > 1
-
-
 class MMDPenalty:
     """One attribute's MMD at each scale, from random Fourier features, and the controller that weighs the scales.
 
     Args:
         codes: Each node's group. A code below 0 exempts its node.
-        weight: A factor on the whole penalty.
 
     Attributes:
         mean_weights: Each scale's weight, averaged over the last steps.
     """
 
-    def __init__(self, codes: np.ndarray, strength: float, threads: int, weight: float = 1.0) -> None:
+    def __init__(self, codes: np.ndarray, strength: float, threads: int) -> None:
         is_known = codes >= 0
         self.codes = self.moved_codes = np.full(len(codes), -1, np.int32)
         _, self.codes[is_known], self.sizes = np.unique(codes[is_known], return_inverse=True, return_counts=True)
-        self.strength, self.threads, self.total, self.weight = strength, threads, self.sizes.sum(), weight
+        self.strength, self.threads, self.total = strength, threads, self.sizes.sum()
         self.chunks = [slice(rows[0], rows[-1] + 1) for rows in np.array_split(np.arange(len(codes)), threads)]
         self.scales = np.geomspace(1, _MAX_SCALE * max(1, self.total / _NODES_AT_MAX_SCALE) ** 0.2, NUM_SCALES)
-        self.integrals, self.mean_weights, self.gain = np.zeros(NUM_SCALES), np.zeros(NUM_SCALES), _INTEGRAL_GAIN
+        self.integrals, self.mean_weights = np.zeros(NUM_SCALES), np.zeros(NUM_SCALES)
+        self.fixed_weights: np.ndarray | None = None
         # Past this weight, the noise of the random features drowns the link loss.
         self.max_integral = np.arcsinh(10 * np.sqrt(self.total))
 
-    def resume(self, weights: Sequence[float], is_moved: np.ndarray) -> None:
-        """Go on from the `mean_weights` of an earlier training, in which only some nodes may now move."""
-        self.integrals, self.moved_codes = np.arcsinh(weights), np.where(is_moved, self.codes, np.int32(-1))
-        # A few nodes cannot change the MMD of all, so the controller would only wind up.
-        self.gain *= min(1, 4 * np.count_nonzero(self.moved_codes >= 0) / self.total)
+    def freeze(self, weights: np.ndarray, is_moved: np.ndarray) -> None:
+        """Replace the controller by fixed weights, and let only some nodes move."""
+        self.fixed_weights, self.moved_codes = weights, np.where(is_moved, self.codes, np.int32(-1))
 
     def add_update(self, vectors: np.ndarray, radius: float, update: np.ndarray, rng: np.random.Generator) -> None:
         """Add the penalty's negative gradient to `update`, with newly drawn features."""
@@ -100,9 +94,10 @@ class MMDPenalty:
         mean_differences = sums / self.sizes[:, None, None] - mean
         mmd = _mean_by_scale(np.tensordot(self.sizes / self.total, mean_differences**2, 1))
         null_mmd = (len(self.sizes) - 1) / (self.total - 1) * (1 - _mean_by_scale(mean**2))
-        weights = self._pi_controller_step(np.maximum(mmd, 1e-20) / np.maximum(null_mmd, 1e-12))
+        ratios = np.maximum(mmd, 1e-20) / np.maximum(null_mmd, 1e-12)
+        weights = self._pi_controller_step(ratios) if self.fixed_weights is None else self.fixed_weights
         self.mean_weights += (weights - self.mean_weights) / _AVERAGED_STEPS
-        weights = np.repeat(weights * self.weight, _FEATURES_PER_SCALE)
+        weights = np.repeat(weights, _FEATURES_PER_SCALE)
         mean_differences = (mean_differences * weights * 4 * np.pi / (self.total * _FEATURES_PER_SCALE)).astype(
             np.float32
         )
@@ -119,7 +114,7 @@ class MMDPenalty:
         """
         # A narrow kernel's ratio stays near 1 even where groups differ, so its error counts for more.
         errors = np.clip(np.log(ratios * self.strength) * (1 + self.scales**2), -1, 1)
-        self.integrals = np.clip(self.integrals + self.gain * errors, _MIN_INTEGRAL, self.max_integral)
+        self.integrals = np.clip(self.integrals + _INTEGRAL_GAIN * errors, _MIN_INTEGRAL, self.max_integral)
         return np.sinh(np.clip(self.integrals + errors, _MIN_INTEGRAL, self.max_integral))
 
 

@@ -37,7 +37,6 @@ class TrainingData(NamedTuple):
 class _StoredMatching(msgspec.Struct):
     """The fields of a `SampledDeBayesModel`, with each attribute's groups in the order of their codes."""
 
-    strength: float
     penalty_weights: dict[str, list[float]]
     groups: dict[str, list[str]]
     feature_intercept: list[float] | None
@@ -86,7 +85,7 @@ def to_report_tables(
     if training is not None and isinstance(model, SampledDeBayesModel):
         tables["training_groups"] = pd.DataFrame({one.name: one.codes for one in training.attributes})
         groups = {attribute.name: [str(group) for group in attribute.groups] for attribute in training.attributes}
-        rule.matching = _StoredMatching(float(model.strength), model.penalty_weights, groups, None)
+        rule.matching = _StoredMatching(model.penalty_weights, groups, None)
         if (projection := model.feature_projection) is not None:
             tables["feature_projection"] = vector_table(projection.names, projection.matrix, key="feature")
             rule.matching.feature_intercept = projection.intercept.tolist()
@@ -168,7 +167,6 @@ def _with_matching(model: LinkModel, tables: dict[str, pd.DataFrame], matching: 
         projection = FeatureProjection(names, matrix, np.array(matching.feature_intercept, np.float32))
     return SampledDeBayesModel(
         **vars(model),
-        strength=matching.strength,
         penalty_weights=matching.penalty_weights,
         feature_projection=projection,
     )

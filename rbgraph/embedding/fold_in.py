@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from rbcore.errors import InputError
-from rbgraph.embedding.distribution_matching import MMDPenalty, has_several_groups, match_distributions
+from rbgraph.embedding.distribution_matching import MMDPenalty, match_distributions
 from rbgraph.embedding.link_objective import LinkObjective, stratify_edges, training_threads
 from rbgraph.embedding.method_interface import TrainingTask
 from rbgraph.embedding.sampled_debayes import SampledDeBayesModel, draw_isolated
@@ -17,7 +17,7 @@ from rbgraph.io.new_nodes import read_new_features
 from rbgraph.io.node_groups import UNKNOWN
 
 _STEPS = 150
-_MIN_MATCHED_NODES = 30  # with fewer new nodes, the difference between their groups is mostly noise
+_PENALTY_FACTOR = 2.0  # in training a node's neighbours help to hide it, and here they cannot move
 
 
 def fold_in(task: TrainingTask, model: SampledDeBayesModel, is_new: np.ndarray, features: Any) -> SampledDeBayesModel:
@@ -64,19 +64,13 @@ def _neighbour_means(task: TrainingTask, old_vectors: np.ndarray, is_new: np.nda
 
 
 def _penalties(task: TrainingTask, model: SampledDeBayesModel, is_moved: np.ndarray) -> list[MMDPenalty]:
-    """For each attribute, the penalty of training on all nodes, and another on the new nodes among themselves.
-
-    The first stops a probe that learns from the old nodes, and the second one that learns from the new.
-    """
+    """Each attribute's penalty from training. Its weights are fixed, since a few nodes cannot steer the MMD of all."""
     penalties, threads = [], training_threads(task.graph, task.threads)
     non_isolated = task.graph.degrees() > 0
     for labelled, imputed in zip(task.attributes, task.imputed_attributes, strict=True):
-        if labelled.name not in model.penalty_weights:
-            continue
-        codes = np.where(is_moved, imputed.codes, np.where(non_isolated, labelled.codes, UNKNOWN))
-        penalties.append(MMDPenalty(codes, model.strength, threads))
-        penalties[-1].resume(model.penalty_weights[labelled.name], is_moved)
-        new_codes = np.where(is_moved, codes, UNKNOWN)
-        if (count := np.count_nonzero(new_codes >= 0)) >= _MIN_MATCHED_NODES and has_several_groups(new_codes):
-            penalties.append(MMDPenalty(new_codes, model.strength, threads, count / np.count_nonzero(codes >= 0)))
+        weights = _PENALTY_FACTOR * np.maximum(model.penalty_weights.get(labelled.name, []), 0)
+        if weights.any():
+            codes = np.where(is_moved, imputed.codes, np.where(non_isolated, labelled.codes, UNKNOWN))
+            penalties.append(MMDPenalty(codes, 1.0, threads))
+            penalties[-1].freeze(weights, is_moved)
     return penalties

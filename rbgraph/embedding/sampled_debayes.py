@@ -13,7 +13,7 @@ import numpy as np
 
 from rbcore.errors import InputError
 from rbcore.stats.probes import probe
-from rbgraph.embedding.distribution_matching import MMDPenalty, has_several_groups, match_distributions
+from rbgraph.embedding.distribution_matching import MMDPenalty, match_distributions
 from rbgraph.embedding.feature_projection import FeatureProjection, fit_feature_projection
 from rbgraph.embedding.kernels.link_loss import EdgeStrata
 from rbgraph.embedding.link_objective import LinkObjective, link_loss_step, stratify_edges, training_threads
@@ -35,12 +35,10 @@ class SampledDeBayesModel(LinkModel):
     """A model with what it takes to add nodes to it.
 
     Attributes:
-        strength: The strength of the distribution matching; 0 if there was none.
         penalty_weights: For each attribute, the weights at which its MMD penalty settled.
         feature_projection: The map from node features to the last dimensions, if there are any.
     """
 
-    strength: float = 0.0
     penalty_weights: dict[str, list[float]] = field(default_factory=dict)
     feature_projection: FeatureProjection | None = None
 
@@ -112,7 +110,6 @@ class SampledDeBayes(EmbeddingMethod):
             log_degrees(graph),
             {},
             tuned,
-            matched.strength,
             matched.penalty_weights,
             projection,
         )
@@ -138,7 +135,7 @@ def _link_dim(graph: Graph) -> int:
     """It grows with the root of the edges, as long as each node has the edges to determine that many numbers."""
     edges_per_node = graph.num_edges / np.count_nonzero(graph.degrees())
     # Ranking the best few items takes finer distinctions than telling links from random pairs does.
-    dim = min(np.sqrt(graph.num_edges) / 32, edges_per_node) * (4 if graph.is_bipartite else 1)
+    dim = min(np.sqrt(graph.num_edges) / 40, edges_per_node) * (4 if graph.is_bipartite else 1)
     return int(np.clip(dim // _DIM_STEP * _DIM_STEP, _DIM_STEP, _MAX_LINK_DIM))
 
 
@@ -164,6 +161,10 @@ def _probed_codes(task: TrainingTask) -> list[np.ndarray]:
     return [np.where(non_isolated, attribute.codes, UNKNOWN) for attribute in task.attributes]
 
 
+def _has_several_groups(codes: np.ndarray) -> bool:
+    return len(np.unique(codes[codes >= 0])) > 1
+
+
 def _match(task: TrainingTask, objective: LinkObjective, initial: np.ndarray, strength: float) -> _Matched:
     labelled, threads = _probed_codes(task), training_threads(task.graph, task.threads)
     # Nodes with an imputed group get their own MMD penalty, so that they cannot offset the labelled nodes.
@@ -171,11 +172,11 @@ def _match(task: TrainingTask, objective: LinkObjective, initial: np.ndarray, st
     others = [np.where(known.codes == UNKNOWN, imputed.codes, UNKNOWN) for known, imputed in pairs]
     if objective.feature_targets.size:  # so do isolated nodes, if they have features to hide
         others += [np.where(task.graph.degrees() == 0, attribute.codes, UNKNOWN) for attribute in task.attributes]
-    others = list(filter(has_several_groups, others))
+    others = list(filter(_has_several_groups, others))
     penalties = {
         attribute.name: MMDPenalty(codes, strength, threads)
         for attribute, codes in zip(task.attributes, labelled, strict=True)
-        if has_several_groups(codes)
+        if _has_several_groups(codes)
     }
     all_penalties = [*penalties.values(), *(MMDPenalty(codes, strength, threads) for codes in others)]
     vectors = match_distributions(task, objective, initial, all_penalties, f"matching at strength {strength:g}")
