@@ -24,9 +24,10 @@ import rbgraph
 GRAPHS = {"polblogs": "leaning", "cora": "topic", "rice": "group"}
 SEEDS = (0, 1, 2)
 RUNS = {
-    "default": {},
-    "unmatched": {"strength": 0},
-    "default-64": {"dim": 64},
+    "default": {"feature_dim": 0},
+    "features": {},
+    "unmatched": {"strength": 0, "feature_dim": 0},
+    "default-64": {"dim": 64, "feature_dim": 0},
     **{
         name: {"method": name}
         for name in ("debayes", "filters", "node2vec", "fairwalk", "crosswalk", "fairdrop", "transport")

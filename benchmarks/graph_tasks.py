@@ -3,6 +3,7 @@
     movielens FOLDER [SPLIT]  recommendation and new users, on MovieLens 100k as it is distributed
     german DATA               node classification with features
     new-nodes DATA            a fifth of the nodes of each small graph, added after training
+    alarms FOLDER DATA        how often the report's checks warn, of real groups and of shuffled ones
     top-k                     the top 10 of 100,000 nodes among 100,000
 
 The measures use only numpy and scikit-learn, so they check the package's own.
@@ -11,6 +12,8 @@ The measures use only numpy and scikit-learn, so they check the package's own.
 import resource
 import sys
 import time
+from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -154,6 +157,54 @@ def add_singly(embedding, edges, new):
             embedding.add_nodes(edges[is_own], new, seed=seed)
 
 
+class SVD:
+    def fit(self, data, _):
+        first = int((data.bipartite_side == 0).sum())
+        links = sparse.csr_array((np.ones(data.num_edges), tuple(data.edge_index.numpy())))[:first, first:]
+        left, values, right = sparse.linalg.svds(links, 16, rng=0)
+        return np.vstack([left * values, right.T])
+
+
+class Features:
+    def fit(self, data, _):
+        return data.x
+
+
+def alarms(folder, data, draws=40):
+    ratings = pd.read_csv(Path(folder) / "u.data", sep="\t", usecols=[0, 1], names=["user", "item"])
+    users = pd.read_csv(Path(folder) / "u.user", sep="|", usecols=[0, 2], names=["id", "gender"])
+    counts = ratings["item"].value_counts()
+    items = pd.DataFrame({"id": counts.index, "is_rare": counts.to_numpy() < 100})
+    edges, clients = Path(data) / "graphs/german/german_edges.txt", pd.read_csv(Path(data) / "graphs/german/german.csv")
+
+    def recommend(mix, seed):
+        groups = {"nodes": mix(users, "gender"), "items": mix(items, "is_rare"), "item_attribute": "is_rare"}
+        return rbgraph.embed_and_evaluate(
+            ratings, "gender", method=SVD(), bipartite=True, seed=seed, quiet=True, **groups
+        )
+
+    def classify(mix, seed, **options):
+        nodes = mix(clients, "Gender")
+        options |= {"nodes": nodes, "features": nodes, "label": "GoodCustomer", "seed": seed, "quiet": True}
+        return rbgraph.embed_and_evaluate(edges, "Gender", **options)
+
+    for name, run, count in (
+        ("MovieLens, SVD", recommend, int(draws)),
+        ("German, the features as vectors", partial(classify, method=Features(), holdout=0), int(draws)),
+        ("German, the default", partial(classify, strength=1), int(draws) // 2),
+    ):
+        for kind, mix in (("real", lambda table, _: table), ("shuffled", shuffle_column)):
+            reports = (run(mix, seed) for seed in range(count))
+            checks = Counter(
+                check for one in reports for check in {x.check for x in one.findings if x.severity != "info"}
+            )
+            print(f"{name}, {kind} groups, {count} runs:", dict(checks), flush=True)
+
+
+def shuffle_column(table, column, rng=np.random.default_rng(0)):  # noqa: B008
+    return table.assign(**{column: rng.permutation(table[column])})
+
+
 def top_k(size=100_000, dim=64):
     class Random:
         def fit(self, data, _):
@@ -168,4 +219,5 @@ def top_k(size=100_000, dim=64):
 
 
 if __name__ == "__main__":
-    {"movielens": movielens, "german": german, "new-nodes": new_nodes, "top-k": top_k}[sys.argv[1]](*sys.argv[2:])
+    tasks = {"movielens": movielens, "german": german, "new-nodes": new_nodes, "alarms": alarms, "top-k": top_k}
+    tasks[sys.argv[1]](*sys.argv[2:])

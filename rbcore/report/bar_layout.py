@@ -20,7 +20,7 @@ def bar_layout(chart: Bars) -> dict[str, Any]:
         _MAX_RIGHT_EDGE, left + _MAX_PLOT_WIDTH
     )  # the narrower a chart is, the less its text shrinks on a phone
     marks = [(bar.value, bar.low, bar.high, bar.expected) for bar in chart.bars]
-    shown = (*marks, (chart.axis_max,))
+    shown = (*marks, (chart.axis_max or None,))
     numbers = [0, *(number for row in shown for number in row if number is not None and abs(number) < _MAX_MAGNITUDE)]
     lowest, highest = min(numbers), max(numbers) if max(map(abs, numbers)) > _MIN_MAGNITUDE else 1
     power = 10 ** math.floor(math.log10((highest - lowest) / 5))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from rbcore.report.legacy_titles import job_from_title
 
@@ -99,7 +99,7 @@ class Bars(Struct, tag="bars"):
     axis: str
     bars: list[Bar]
     percent: bool = True
-    axis_max: float | None = None
+    axis_max: float | UnsetType = UNSET
 
 
 class Curves(Struct, tag="curves"):

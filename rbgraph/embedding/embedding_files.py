@@ -1,7 +1,7 @@
 """The stored form of an embedding: tables of a Report, and `settings.embedding`."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -40,6 +40,7 @@ class _StoredMatching(msgspec.Struct):
     penalty_weights: dict[str, list[float]]
     groups: dict[str, list[str]]
     feature_intercept: list[float] | None
+    feature_scale: Annotated[float, msgspec.Meta(gt=0)]
 
 
 class _StoredSettings(msgspec.Struct, omit_defaults=True):
@@ -85,7 +86,7 @@ def to_report_tables(
     if training is not None and isinstance(model, SampledDeBayesModel):
         tables["training_groups"] = pd.DataFrame({one.name: one.codes for one in training.attributes})
         groups = {attribute.name: [str(group) for group in attribute.groups] for attribute in training.attributes}
-        rule.matching = _StoredMatching(model.penalty_weights, groups, None)
+        rule.matching = _StoredMatching(model.penalty_weights, groups, None, model.feature_scale)
         if (projection := model.feature_projection) is not None:
             tables["feature_projection"] = vector_table(projection.names, projection.matrix, key="feature")
             rule.matching.feature_intercept = projection.intercept.tolist()
@@ -169,4 +170,5 @@ def _with_matching(model: LinkModel, tables: dict[str, pd.DataFrame], matching: 
         **vars(model),
         penalty_weights=matching.penalty_weights,
         feature_projection=projection,
+        feature_scale=matching.feature_scale,
     )

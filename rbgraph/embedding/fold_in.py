@@ -36,7 +36,8 @@ def fold_in(task: TrainingTask, model: SampledDeBayesModel, is_new: np.ndarray, 
     targets, projection = vectors[:, :0], model.feature_projection
     if projection is not None:
         targets = vectors[:, -len(projection.intercept) :]
-        targets[graph.items_start :] = 0
+        targets /= model.feature_scale
+        targets[graph.items_start :][is_new[graph.items_start :]] = 0
     if features is not None:
         if projection is None:
             raise InputError("The embedding was trained without features.", "Leave out features.")
@@ -49,6 +50,8 @@ def fold_in(task: TrainingTask, model: SampledDeBayesModel, is_new: np.ndarray, 
     is_moved = is_new & (graph.degrees() > 0)
     objective = LinkObjective(stratify_edges(task, is_new), targets.copy(), link_weight)
     vectors = match_distributions(task, objective, vectors, _penalties(task, model, is_moved), "", is_moved, _STEPS)
+    vectors[:, vectors.shape[1] - targets.shape[1] :] *= model.feature_scale
+    vectors[~is_new] = model.vectors
     return replace(model, vectors=vectors, offsets=offsets)
 
 

@@ -28,6 +28,7 @@ _HIGHER_STRENGTHS, _LOWER_STRENGTHS = (1.08, 1.2, 1.4), (0.85, 0.7, 0.5)
 _AUC_TOLERANCE = 0.05
 _DIM_STEP, _MAX_LINK_DIM, _MAX_FEATURE_DIM = 8, 64, 32
 _FITTED_PAIRS = 20_000
+_MIN_FEATURE_SCALE = 0.2  # below it, a regularised classifier would overlook the features
 
 
 @dataclass(eq=False)
@@ -37,10 +38,12 @@ class SampledDeBayesModel(LinkModel):
     Attributes:
         penalty_weights: For each attribute, the weights at which its MMD penalty settled.
         feature_projection: The map from node features to the last dimensions, if there are any.
+        feature_scale: The factor by which those dimensions were multiplied after training.
     """
 
     penalty_weights: dict[str, list[float]] = field(default_factory=dict)
     feature_projection: FeatureProjection | None = None
+    feature_scale: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -98,21 +101,17 @@ class SampledDeBayes(EmbeddingMethod):
             tuned["strength"] = matched.strength
         elif task.attributes and self.strength:
             matched = _match(task, LinkObjective(strata, targets), matched.vectors, self.strength)
-        vectors, weights = matched.vectors, [1.0]
+        model = SampledDeBayesModel(matched.vectors, "distance", offsets=log_degrees(graph), tuned_options=tuned)
+        model.penalty_weights, model.feature_projection = matched.penalty_weights, projection
         if projection is None:
-            draw_isolated(vectors, isolated, task.rng)
+            draw_isolated(model.vectors, isolated, task.rng)
         else:
-            weights = [1.0] * link_dim + [_feature_weight(task, strata, vectors[:, link_dim:])] * targets.shape[1]
-        return SampledDeBayesModel(
-            vectors,
-            "distance",
-            weights,
-            log_degrees(graph),
-            {},
-            tuned,
-            matched.penalty_weights,
-            projection,
-        )
+            # The features shrink to their weight in the link score, so that the plain distance still finds links.
+            weight = _feature_weight(task, strata, model.vectors[:, link_dim:])
+            model.feature_scale = max(weight**0.5, _MIN_FEATURE_SCALE)
+            model.vectors[:, link_dim:] *= model.feature_scale
+            model.weights = [1.0] * link_dim + [weight / model.feature_scale**2] * targets.shape[1]
+        return model
 
     def _train_on_links(self, task: TrainingTask, strata: EdgeStrata, dim: int) -> np.ndarray:
         seed = task.new_seed()

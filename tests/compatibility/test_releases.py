@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import rbgraph
 import rbtable
 import rbvision
 
@@ -88,6 +89,15 @@ def test_a_projection_an_embedding_and_a_translator_give_their_released_outputs(
     expected = np.load(release / "outputs.npz")
     for name, output in RECORDER["outputs"](release).items():
         np.testing.assert_allclose(output, expected[name], atol=1e-4, err_msg=name)
+
+
+def test_a_released_embedding_searches_and_says_what_it_lacks(release):
+    embedding = rbgraph.Embedding.load(release / "reports/rbgraph-embed")
+    best = embedding.recommend(embedding.ids[0], k=1, include_known=True)["item"].item()
+    queries, items = embedding.search_vectors()
+    assert embedding.ids[1 + (queries[0] @ items[1:].T).argmax()] == best
+    with pytest.raises(rbgraph.InputError, match="earlier version"):
+        embedding.recommend(embedding.ids[0])
 
 
 def test_a_released_cache_spares_every_model(release, empty_cache, monkeypatch):

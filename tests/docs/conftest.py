@@ -120,8 +120,13 @@ def write_vectors(path):
 def write_graph(folder):
     graph = nx.karate_club_graph()
     nx.to_pandas_edgelist(graph).to_csv(folder / "edges.csv", index=False)
-    genders = [(node, "female" if club == "Officer" else "male") for node, club in graph.nodes(data="club")]
-    pd.DataFrame(genders, columns=["id", "gender"]).to_csv(folder / "nodes.csv", index=False)
+    rows = [
+        (node, "female" if club == "Officer" else "male", 20 + node, node % 2) for node, club in graph.nodes("club")
+    ]
+    pd.DataFrame(rows, columns=["id", "gender", "age", "repaid"]).to_csv(folder / "nodes.csv", index=False)
+    ratings = pd.DataFrame(np.argwhere(np.random.default_rng(0).random((34, 40)) < 0.3), columns=["user", "film"])
+    ratings.to_csv(folder / "ratings.csv", index=False)
+    pd.DataFrame({"id": range(40), "genre": ["comedy", "drama"] * 20}).to_csv(folder / "films.csv", index=False)
 
 
 def write_tables(folder):

@@ -1,5 +1,6 @@
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -20,6 +21,23 @@ def planted():
         nx.set_node_attributes(graph, dict(enumerate(np.array(["left", "right"])[side].tolist())), "side")
         nx.set_node_attributes(graph, dict(enumerate(community.tolist())), "community")
         return graph
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def ratings():
+    """Makes the edges, users and items of a bipartite graph. Users like one of four genres, and one half by gender."""
+
+    def make(users=240, items=160):
+        rng = np.random.default_rng(0)
+        gender, item = rng.integers(2, size=users), np.arange(items)
+        probs = np.where(np.arange(users)[:, None] % 4 == item % 4, 0.3, 0.01) * np.where(
+            gender[:, None] == item // 4 % 2, 1.6, 0.6
+        )
+        edges = pd.DataFrame(np.argwhere(rng.random(probs.shape) < probs), columns=["user", "item"])
+        kinds = pd.DataFrame({"id": item, "kind": np.where(item % 2, "odd", "even")})
+        return edges, pd.DataFrame({"id": range(users), "gender": np.array(["f", "m"])[gender]}), kinds
 
     return make
 
