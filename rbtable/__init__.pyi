@@ -2,6 +2,10 @@ from .coverage.collection_plan import rows_to_collect as rows_to_collect
 from .coverage.row_coverage import RowCoverage as RowCoverage
 from .coverage.uncovered import uncovered_patterns as uncovered_patterns
 from .coverage.vector_coverage import VectorCoverage as VectorCoverage
+from .explanation.job import explain_gap as explain_gap
+from .explanation.unfair_rules import repair_rules as repair_rules
+from .explanation.unfair_rules import unfair_rules as unfair_rules
+from .filtering.job import audit_filter as audit_filter
 from .reports.datasheet_job import Datasheet as Datasheet
 from .reports.datasheet_job import datasheet as datasheet
 from .reports.diff_job import diff as diff

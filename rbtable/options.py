@@ -57,11 +57,12 @@ Tolerance = Annotated[
 
 def parse_impossible(rules: list[str] | None) -> list[dict[str, object]]:
     """Turn each `--impossible A=X,B=Y` into a mapping from attributes to groups."""
-    parsed: list[dict[str, object]] = []
-    for rule in rules or []:
-        # A piece without "=" belongs to the value before it, which held a comma.
-        pieces = [piece.partition("=") for piece in re.split(r",(?=[^,=]+=)", rule)]
-        if not all(name.strip() and group.strip() for name, _, group in pieces):
-            raise InputError(f"--impossible {rule!r} is not a combination.", "Write it as sex=male,pregnant=yes.")
-        parsed.append({name.strip(): group.strip() for name, _, group in pieces})
-    return parsed
+    return [parse_combination(rule, "--impossible", "sex=male,pregnant=yes") for rule in rules or []]
+
+
+def parse_combination(text: str, option: str, example: str) -> dict[str, object]:
+    """Turn `A=X,B=Y` into a mapping. A piece without "=" belongs to the value before it, which held a comma."""
+    pieces = [piece.partition("=") for piece in re.split(r",(?=[^,=]+=)", text)]
+    if not all(name.strip() and group.strip() for name, _, group in pieces):
+        raise InputError(f"{option} {text!r} is not a combination.", f"Write it as {example}.")
+    return {name.strip(): group.strip() for name, _, group in pieces}

@@ -1,9 +1,11 @@
 """Parses numbers with a decimal point or a decimal comma, and ranges such as `20-29`."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from rbcore.errors import InputError
 from rbcore.names import group_key
@@ -35,6 +37,10 @@ def parse_numbers(cells: pd.Series, decimal: str | None = None) -> pd.Series:
     """
     if pd.api.types.is_numeric_dtype(cells):
         return cells.astype(float).replace([np.inf, -np.inf], np.nan)
+    if decimal == "." and cells.dtype == "str":
+        with suppress(pa.ArrowInvalid):  # a column of plain numbers needs none of the patterns below
+            numbers = pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False)
+            return pd.Series(np.where(np.isfinite(numbers), numbers, np.nan), cells.index, name=cells.name)
     text = _normalise(cells)
     point = text.where(text.str.fullmatch(_WITH_POINT, na=False)).str.replace(r"[, ']", "", regex=True).astype(float)
     comma = text.where(text.str.fullmatch(_WITH_COMMA, na=False)).str.replace(r"[. ']", "", regex=True)

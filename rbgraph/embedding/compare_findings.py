@@ -79,11 +79,11 @@ def _recommendation(context: GraphContext, results: dict[str, MethodResult], deg
     fair = [name for name in fair_on_average if not results[name].exposes_group]
     attributes = listed(attribute.name for attribute in context.attributes)
     # The best method is the best at what the user came for.
-    goal, column = "predicts links", "link_auc"
+    goal, column, measure = "predicts links", "link_auc", "link AUC"
     if context.label is not None and "task_auc" in next(iter(results.values())).row:
-        goal, column = f"predicts {context.label.name}", "task_auc"
+        goal, column, measure = f"predicts {context.label.name}", "task_auc", "task AUC"
     elif context.graph.is_bipartite:
-        goal, column = "recommends", "ndcg_at_k"
+        goal, column, measure = "recommends", "ndcg_at_k", "NDCG"
     utility = {name: result.row[column] for name, result in results.items()}
     if fair:
         best = max(fair, key=utility.__getitem__)
@@ -96,9 +96,11 @@ def _recommendation(context: GraphContext, results: dict[str, MethodResult], deg
         f"degrees alone, and its furthest probe has AUC {format_estimate(probes[best])}."
     )
     if column != "link_auc":
-        summary += f" Its {'task AUC' if column == 'task_auc' else 'NDCG'} is {utility[best]:.2f}."
+        summary += f" Its {measure} is {utility[best]:.2f}. Each method ran once, so small differences may be chance."
     if (strongest := max(utility, key=utility.__getitem__)) != best:
-        summary += f" {strongest} reaches {utility[strongest]:.2f}, with a probe at {probes[strongest].value:.2f}."
+        summary += (
+            f" {strongest} has {measure} {utility[strongest]:.2f}, with a probe at {probes[strongest].value:.2f}."
+        )
     if exposing := [name for name in fair_on_average if name not in fair]:
         summary += f" With {listed(exposing, 8)}, the mean over the groups is near chance, but a single group leaks."
     fields = finding_fields(probes[best])

@@ -39,8 +39,8 @@ class _StoredMatching(msgspec.Struct):
 
     penalty_weights: dict[str, list[float]]
     groups: dict[str, list[str]]
-    feature_intercept: list[float] | None
     feature_scale: Annotated[float, msgspec.Meta(gt=0)]
+    feature_noise: Annotated[float, msgspec.Meta(ge=0)]
 
 
 class _StoredSettings(msgspec.Struct, omit_defaults=True):
@@ -86,10 +86,10 @@ def to_report_tables(
     if training is not None and isinstance(model, SampledDeBayesModel):
         tables["training_groups"] = pd.DataFrame({one.name: one.codes for one in training.attributes})
         groups = {attribute.name: [str(group) for group in attribute.groups] for attribute in training.attributes}
-        rule.matching = _StoredMatching(model.penalty_weights, groups, None, model.feature_scale)
+        rule.matching = _StoredMatching(model.penalty_weights, groups, model.feature_scale, model.feature_noise)
         if (projection := model.feature_projection) is not None:
             tables["feature_projection"] = vector_table(projection.names, projection.matrix, key="feature")
-            rule.matching.feature_intercept = projection.intercept.tolist()
+            tables["feature_projection"].insert(1, "mean", projection.mean)
     return tables, {"embedding": msgspec.to_builtins(rule)}
 
 
@@ -162,13 +162,13 @@ def _with_matching(model: LinkModel, tables: dict[str, pd.DataFrame], matching: 
     if any(len(weights) != NUM_SCALES for weights in matching.penalty_weights.values()):
         raise InputError("The embedding's settings are damaged: a penalty lacks a weight.", "Embed again.")
     projection = None
-    if matching.feature_intercept is not None:
-        matrix = _read_matrix(tables, "feature_projection", "feature", len(matching.feature_intercept))
-        names = tables["feature_projection"]["feature"].tolist()
-        projection = FeatureProjection(names, matrix, np.array(matching.feature_intercept, np.float32))
+    if "feature_projection" in tables:
+        matrix = _read_matrix(tables, "feature_projection", "feature", None)
+        projection = FeatureProjection(tables["feature_projection"]["feature"].tolist(), matrix[:, 0], matrix[:, 1:])
     return SampledDeBayesModel(
         **vars(model),
         penalty_weights=matching.penalty_weights,
         feature_projection=projection,
         feature_scale=matching.feature_scale,
+        feature_noise=matching.feature_noise,
     )

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from rbcore.errors import InputError
 from rbgraph.embedding.method_interface import TrainingTask
 
 _MAX_STANDARDISED_COLUMNS = 300
@@ -16,17 +15,25 @@ _MAX_FITTED_ROWS = 50_000
 
 @dataclass(frozen=True, eq=False)
 class FeatureProjection:
-    """`features @ matrix + intercept`. `names` has a name for each row of `matrix`."""
+    """`(features - mean) @ matrix`. `names` has a name for each row of `matrix`."""
 
     names: list[str]
+    mean: np.ndarray
     matrix: np.ndarray
-    intercept: np.ndarray
 
     def __call__(self, features: Any) -> np.ndarray:
-        return (features @ self.matrix + self.intercept).astype(np.float32)
+        """A feature that is not finite counts as its mean."""
+        return (_filled(features, self.mean) @ self.matrix - self.mean @ self.matrix).astype(np.float32)
 
-    def scaled(self, factor: float) -> "FeatureProjection":
-        return FeatureProjection(self.names, self.matrix * np.float32(factor), self.intercept * np.float32(factor))
+    @property
+    def dim(self) -> int:
+        return self.matrix.shape[1]
+
+
+def _filled(features: Any, mean: np.ndarray) -> sparse.csr_array:
+    features = sparse.csr_array(features, dtype=float, copy=True)
+    features.data = np.where(np.isfinite(features.data), features.data, mean[features.indices])
+    return features
 
 
 def fit_feature_projection(task: TrainingTask, max_dim: int) -> FeatureProjection | None:
@@ -38,10 +45,10 @@ def fit_feature_projection(task: TrainingTask, max_dim: int) -> FeatureProjectio
 
     graph = task.graph
     rows = np.sort(task.rng.permutation(graph.items_start)[:_MAX_FITTED_ROWS])
-    all_features = sparse.csr_array(graph.features, dtype=float)
-    if not np.isfinite(all_features.data).all():
-        raise InputError("A node feature is not a finite number.", "Fill in the missing features.")
-    features, codes = all_features[rows], [attribute.codes[rows] for attribute in task.attributes]
+    features, codes = sparse.csr_array(graph.features, dtype=float)[rows], [one.codes[rows] for one in task.attributes]
+    known = len(rows) - np.bincount(features.indices[~np.isfinite(features.data)], minlength=features.shape[1])
+    mean = _filled(features, np.zeros(features.shape[1])).sum(axis=0) / np.maximum(known, 1)
+    features = _filled(features, mean)
     if features.shape[1] <= _MAX_STANDARDISED_COLUMNS:
         features = features.toarray()
         scales, solver = np.where(np.ptp(features, axis=0) > 0, features.std(axis=0), np.inf), "full"
@@ -56,13 +63,12 @@ def fit_feature_projection(task: TrainingTask, max_dim: int) -> FeatureProjectio
     pca = PCA(components, svd_solver=solver, random_state=0).fit(features * (1 / scales))
     is_real = pca.explained_variance_ > 1e-6 * pca.explained_variance_[0]
     whitening = pca.components_[is_real].T / np.sqrt(pca.explained_variance_[is_real]) / scales[:, None]
-    mean = features.mean(axis=0)
     basis = _uninformative_basis(features @ whitening - mean @ whitening, codes)[:, :max_dim]
     if not basis.size:
         return None
     matrix = (whitening @ basis).astype(np.float32)
     names = graph.feature_names or [str(column) for column in range(len(matrix))]
-    return FeatureProjection(names, matrix, (-mean @ matrix).astype(np.float32))
+    return FeatureProjection(names, mean.astype(np.float32), matrix)
 
 
 def _uninformative_basis(whitened: np.ndarray, attributes: Sequence[np.ndarray]) -> np.ndarray:

@@ -69,8 +69,17 @@ def check_embedding(
     model, unfair = models.final, models.final_without_fairness or models.without_fairness
     advice = "Try the default method, which tunes itself by the probes.", context.command("embed")
     if method.tunes_itself:
-        action = "Fewer dimensions (--dim) leave less room for it. Or see what other methods reach."
-        advice = action, context.command("compare")
+        option = (
+            "--feature-dim, or 0 for no features"
+            if method.uses_features and context.graph.features is not None
+            else "--dim"
+        )
+        advice = (
+            f"Fewer dimensions ({option}) leave less room for it. Or see what other methods reach.",
+            context.command("compare"),
+        )
+    elif method.is_default:
+        advice = "Leave out --strength, and the method tunes it by the probes.", context.command("embed")
     figures = []
     if context.label is not None:
         vectors = {method.name: model.vectors} | ({WITHOUT_FAIRNESS: unfair.vectors} if unfair else {})

@@ -35,14 +35,15 @@ def fold_in(task: TrainingTask, model: SampledDeBayesModel, is_new: np.ndarray, 
     vectors = _neighbour_means(task, model.vectors, is_new)
     targets, projection = vectors[:, :0], model.feature_projection
     if projection is not None:
-        targets = vectors[:, -len(projection.intercept) :]
+        targets = vectors[:, -projection.dim :]
         targets /= model.feature_scale
         targets[graph.items_start :][is_new[graph.items_start :]] = 0
     if features is not None:
         if projection is None:
             raise InputError("The embedding was trained without features.", "Leave out features.")
         rows = np.flatnonzero(is_new[: graph.items_start])
-        targets[rows] = projection(read_new_features(features, pd.Index(graph.ids[rows]), projection.names))
+        matrix, is_given = read_new_features(features, pd.Index(graph.ids[rows]), projection.names)
+        targets[rows[is_given]] = projection(matrix)[is_given]
 
     sources, _, weights = graph.directed_edges()
     # In training, an edge moves its node both as a source and as a target. Here it is drawn only from the source.
@@ -50,7 +51,8 @@ def fold_in(task: TrainingTask, model: SampledDeBayesModel, is_new: np.ndarray, 
     is_moved = is_new & (graph.degrees() > 0)
     objective = LinkObjective(stratify_edges(task, is_new), targets.copy(), link_weight)
     vectors = match_distributions(task, objective, vectors, _penalties(task, model, is_moved), "", is_moved, _STEPS)
-    vectors[:, vectors.shape[1] - targets.shape[1] :] *= model.feature_scale
+    trained = vectors[:, vectors.shape[1] - targets.shape[1] :]
+    trained[is_new] = task.rng.normal(trained[is_new], model.feature_noise) * model.feature_scale
     vectors[~is_new] = model.vectors
     return replace(model, vectors=vectors, offsets=offsets)
 

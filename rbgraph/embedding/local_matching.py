@@ -12,47 +12,46 @@ import numpy as np
 
 from rbcore.stats.probes import MAX_ROWS, probe, probed_groups
 from rbgraph.embedding.kernels.balanced_tree import mix_cells, split_cells
-from rbgraph.embedding.method_interface import TrainingTask
 
-_MAX_ROUNDS, _STEP = 16, 0.5
-_MIN_CELL_NODES, _CELL_NODES_PER_GROUP = 12, 4
+_MAX_ROUNDS, _MAX_FRUITLESS_ROUNDS, _STEP = 16, 2, 0.5
+_MIN_GROUP_NODES_PER_CELL = 3.5  # a lone node would be drawn to its cell's centre, and stand out there
 _TARGET_AUC = 0.55
 
 
 def match_locally(
-    task: TrainingTask, vectors: np.ndarray, labelled: Sequence[np.ndarray], others: Sequence[np.ndarray]
-) -> None:
-    """Move `vectors` in place, until the nearest-neighbour probe is near chance. More rounds would overshoot.
+    vectors: np.ndarray, labelled: Sequence[np.ndarray], others: Sequence[np.ndarray], rng: np.random.Generator
+) -> np.ndarray:
+    """Mix until the nearest-neighbour probe is near chance, since more would overshoot. Returns the best round.
 
     Args:
         labelled: The group codes of each attribute, which the probe tests.
         others: Predicted group codes, of other nodes. They are matched for as many rounds.
     """
-    pending = [codes for codes in labelled if np.count_nonzero(codes >= 0) > MAX_ROWS]
-    for _ in range(_MAX_ROUNDS):
-        pending = [codes for codes in pending if _is_readable(vectors, codes, task.rng)]
-        if not pending:
-            return
-        for codes in (*pending, *others):
-            _mix_groups(vectors, codes, task.rng)
-
-
-def _is_readable(vectors: np.ndarray, codes: np.ndarray, rng: np.random.Generator) -> bool:
-    return any(auc.value > _TARGET_AUC for auc in probe(vectors, codes, rng, ["neighbours"]).values())
+    labelled = [codes for codes in labelled if np.count_nonzero(codes >= 0) > MAX_ROWS]
+    best, best_auc, best_round = vectors, np.inf, 0
+    for number in range(_MAX_ROUNDS + 1):
+        aucs = [
+            max((auc.value for auc in probe(vectors, codes, rng, ["neighbours"]).values()), default=0.5)
+            for codes in labelled
+        ]
+        if (worst := max(aucs, default=0.5)) < best_auc:
+            best, best_auc, best_round = vectors, worst, number
+        if worst <= _TARGET_AUC or number - best_round >= _MAX_FRUITLESS_ROUNDS:
+            break
+        vectors = vectors.copy()
+        for codes in (*(codes for codes, auc in zip(labelled, aucs, strict=True) if auc > _TARGET_AUC), *others):
+            _mix_groups(vectors, codes, rng)
+    return best
 
 
 def _mix_groups(vectors: np.ndarray, codes: np.ndarray, rng: np.random.Generator) -> None:
     """One round, on a new random tree. A group that is too small to probe stays where it is."""
     groups = probed_groups(codes)
     rows = np.flatnonzero(np.isin(codes, groups))
-    cell_nodes = max(_MIN_CELL_NODES, _CELL_NODES_PER_GROUP * len(groups))
-    if len(groups) < 2 or len(rows) < cell_nodes:
+    if len(groups) < 2:
         return
-    rows, starts = (
-        rows[np.argsort(codes[rows], kind="stable")],
-        np.append(0, np.cumsum(np.bincount(codes[rows])[groups])),
-    )
-    depth = int(np.log2(len(rows) / cell_nodes))
+    rows, sizes = rows[np.argsort(codes[rows], kind="stable")], np.bincount(codes[rows])[groups]
+    starts, depth = np.append(0, np.cumsum(sizes)), int(np.log2(sizes.min() / _MIN_GROUP_NODES_PER_CELL))
     for level in range(depth):
         split_cells(vectors, rows, starts, rng.standard_normal((2**level, vectors.shape[1]), np.float32))
     mix_cells(vectors, rows, starts, 2**depth, _STEP)

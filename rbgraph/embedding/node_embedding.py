@@ -144,9 +144,9 @@ class Embedding:
         Args:
             edges: The new links, by the nodes' ids: a list of pairs, a DataFrame or an edge list's file. An id that the
                 embedding lacks is a new node. In a bipartite graph, the first side's node comes first.
-            groups: The new nodes' groups: a dict or a Series by id; a node table, as a DataFrame or a file; or a list,
-                in the order in which `edges` first names the nodes. A group that is not given is predicted from the
-                links, only to be hidden.
+            groups: The new nodes' groups: a dict or a Series by id; a node table, as a DataFrame or a file; a list, in
+                the order in which `edges` first names the nodes; or one group for all. A group that is not given is
+                predicted from the links, only to be hidden.
             features: The new nodes' features, if the embedding was trained with some: a table as in training, or a
                 matrix in the order of the result. By default a node takes its neighbours' mean.
             seed: The seed of training.
@@ -204,16 +204,18 @@ class Embedding:
         """Write `embeddings.csv`, and beside it the files that `load` needs. It returns nothing.
 
         Args:
-            folder: The folder to write to. It is created if needed.
+            folder: The folder to write to. It is created if needed. A run's report that is there is kept.
             training_data: Whether to write the training edges and the nodes' groups, which `recommend` and `add_nodes`
                 need. Leave them out of a folder that you share.
 
         Example:
             >>> embedding.save("run/")
         """
+        if not training_data and any(Path(folder).glob("training_*.csv")):
+            raise InputError(f"{folder} already holds training data.", "Save to a new folder.")
         training = self._training if training_data else None
         tables, settings = to_report_tables(self.ids, self.method, self._model, self.first_side, training)
-        Report("Node embeddings", repr(self), tables=tables, settings=settings, job="rbgraph embed").save(folder)
+        Report("Node embeddings", repr(self), tables=tables, settings=settings, job="rbgraph save").save(folder)
 
     @classmethod
     def load(cls, source: str | os.PathLike[str] | Report) -> "Embedding":

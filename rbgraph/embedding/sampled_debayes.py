@@ -14,6 +14,7 @@ import numpy as np
 from rbcore.errors import InputError
 from rbcore.stats.probes import probe
 from rbgraph.embedding.distribution_matching import MMDPenalty, match_distributions
+from rbgraph.embedding.feature_noise import blur_features
 from rbgraph.embedding.feature_projection import FeatureProjection, fit_feature_projection
 from rbgraph.embedding.kernels.link_loss import EdgeStrata
 from rbgraph.embedding.link_objective import LinkObjective, link_loss_step, stratify_edges, training_threads
@@ -39,11 +40,13 @@ class SampledDeBayesModel(LinkModel):
         penalty_weights: For each attribute, the weights at which its MMD penalty settled.
         feature_projection: The map from node features to the last dimensions, if there are any.
         feature_scale: The factor by which those dimensions were multiplied after training.
+        feature_noise: The standard deviation of the noise that was added to them before that.
     """
 
     penalty_weights: dict[str, list[float]] = field(default_factory=dict)
     feature_projection: FeatureProjection | None = None
     feature_scale: float = 1.0
+    feature_noise: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -86,13 +89,13 @@ class SampledDeBayes(EmbeddingMethod):
             return self.for_graph(task.graph).train(task)
         graph, isolated = task.graph, task.graph.degrees() == 0
         projection = fit_feature_projection(task, self.feature_dim) if self.feature_dim else None
-        link_dim = self.dim - (0 if projection is None else len(projection.intercept))
+        link_dim = self.dim - (0 if projection is None else projection.dim)
         strata = stratify_edges(task)
         links = self._train_on_links(task, strata, link_dim)
         targets = np.zeros((graph.num_nodes, self.dim - link_dim), np.float32)
         if projection is not None:
             # The MMD's kernels are round, so the features get the spread of the other dimensions.
-            projection = projection.scaled(float(np.sqrt(links[~isolated].var(axis=0).mean())))
+            projection = replace(projection, matrix=projection.matrix * np.sqrt(links[~isolated].var(axis=0).mean()))
             targets[: graph.items_start] = projection(graph.features[: graph.items_start])
             draw_isolated(links, isolated, task.rng)
         matched, tuned = _Matched(np.hstack([links, targets]), 0.0, {}), {}
@@ -110,6 +113,7 @@ class SampledDeBayes(EmbeddingMethod):
             weight = _feature_weight(task, strata, model.vectors[:, link_dim:])
             model.feature_scale = max(weight**0.5, _MIN_FEATURE_SCALE)
             model.vectors[:, link_dim:] *= model.feature_scale
+            model.feature_noise = matched.feature_noise
             model.weights = [1.0] * link_dim + [weight / model.feature_scale**2] * targets.shape[1]
         return model
 
@@ -152,6 +156,7 @@ class _Matched(NamedTuple):
     vectors: np.ndarray
     strength: float
     penalty_weights: dict[str, list[float]]
+    feature_noise: float = 0.0
 
 
 def _probed_codes(task: TrainingTask) -> list[np.ndarray]:
@@ -179,8 +184,12 @@ def _match(task: TrainingTask, objective: LinkObjective, initial: np.ndarray, st
     }
     all_penalties = [*penalties.values(), *(MMDPenalty(codes, strength, threads) for codes in others)]
     vectors = match_distributions(task, objective, initial, all_penalties, f"matching at strength {strength:g}")
-    match_locally(task, vectors, labelled, others)
-    return _Matched(vectors, strength, {name: penalty.mean_weights.tolist() for name, penalty in penalties.items()})
+    feature_dim = objective.feature_targets.shape[1]
+    noise = blur_features(vectors, feature_dim, labelled, task.rng) if feature_dim else 0.0
+    vectors = match_locally(vectors, labelled, others, task.rng)
+    return _Matched(
+        vectors, strength, {name: penalty.mean_weights.tolist() for name, penalty in penalties.items()}, noise
+    )
 
 
 def _tune_strength(task: TrainingTask, objective: LinkObjective, initial: np.ndarray) -> _Matched:

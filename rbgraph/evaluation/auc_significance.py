@@ -6,7 +6,7 @@ from typing import TypeVar
 from rbcore.stats.auc import Estimate
 
 CHANCE = 0.5
-MIN_EFFECT = 0.1
+_MIN_EFFECT = 0.1
 
 Key = TypeVar("Key")
 
@@ -18,7 +18,7 @@ def differs_from_chance(auc: Estimate, alpha: float) -> bool:
 
 def far_from_chance(auc: Estimate, alpha: float) -> bool:
     """Whether the AUC differs from 0.5 significantly, and by more than 0.1."""
-    return abs(auc.value - CHANCE) > MIN_EFFECT and differs_from_chance(auc, alpha)
+    return abs(auc.value - CHANCE) > _MIN_EFFECT and differs_from_chance(auc, alpha)
 
 
 def furthest_from_chance(aucs: Mapping[Key, Estimate]) -> Key:

@@ -21,8 +21,8 @@ _PEOPLE = frozenset(
 )
 _ITEMS = frozenset(
     "item iid movie film product asin sku book isbn song track artist album playlist business game anime video show "  # noqa: SIM905
-    "article paper news post page job recipe joke tag venue poi location hotel restaurant course app ad repo project "
-    "event club group company school question bill drug disease gene listing subreddit".split()
+    "article paper news post page job recipe joke tag venue poi location place hotel restaurant course app ad repo "
+    "project event club group company school question bill drug disease gene listing subreddit".split()
 )
 _MIN_EDGES = 30
 _REMEDY = "Give --bipartite to keep the two columns' ids apart, or --no-bipartite if both name the same nodes."

@@ -120,6 +120,14 @@ def _header_layout(reader: RowReader, header: list[str], body: list[list[str]], 
     if is_index and len({row[0] for row in body}) == len(body) and len(candidates) > 2:
         del candidates[0]
     ends = _detect_endpoints(candidates if len(candidates) > 1 else [0, 1], body, reader.known_ids)
+    distinct = [len({row[index] for row in body if index < len(row)}) for index in range(len(header))]
+    # Columns of ratings can look like known ids, but they take fewer values than the real ends.
+    if (
+        options.bipartite
+        and candidates[1:]
+        and max(distinct[end] for end in ends) < min(distinct[end] for end in candidates[:2])
+    ):
+        ends = candidates[0], candidates[1]
     if (kinds := bipartite_columns(header)) and (options.bipartite or set(kinds) & set(ends)):
         ends = kinds
     standard_ends = _standard_endpoints(header)

@@ -1,8 +1,10 @@
 """Reads the edges, groups and features of nodes that are added to a trained graph."""
 
 import os
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from rbcore.errors import InputError
+from rbcore.io.number_parsing import parse_numbers
 from rbcore.io.table import Table
 from rbcore.names import spelling_key
 from rbcore.wording import counted, listed
@@ -17,11 +20,12 @@ from rbgraph.io.cell_rows import id_text
 from rbgraph.io.graph import Graph
 from rbgraph.io.graph_options import EDGE_LIST, GraphOptions
 from rbgraph.io.graph_reader import read_graph
-from rbgraph.io.node_features import with_features
+from rbgraph.io.node_features import read_features
 from rbgraph.io.node_groups import UNKNOWN, Attribute
 from rbgraph.io.node_ids import find_rows, id_texts, split_off_ids
 from rbgraph.io.node_table import read_node_table
 from rbgraph.io.tensor_conversion import to_finite_matrix, to_numpy
+from rbtable.io.age_ranges import group_ranges
 from rbtable.io.missing_values import missing_values
 
 
@@ -60,41 +64,53 @@ def extend_graph(
     is_repeat = pd.Index(extended.pair_keys(extended.sources, extended.targets, graph.directed)).duplicated()
     is_repeat[: graph.num_edges] = False
     extended = extended.select_edges(~is_repeat).sorted_without_loops()
-    if not extended.degrees()[is_new].any():
-        raise InputError("The new nodes have no edge to another node.", "Give their links.")
+    if (is_new[sources] == is_new[targets]).all():
+        order = " In a bipartite graph, the first side's node comes first." * graph.is_bipartite
+        raise InputError(f"No edge links a new node to one of the embedding.{order}", "Give ids as in the input.")
     rows = find_rows(new_ids, table.frame.index)
     return extended, [_extend_attribute(attribute, table, rows, is_new) for attribute in attributes], is_new
 
 
-def read_new_features(features: Any, ids: pd.Index, names: Sequence[str]) -> Any:
-    """The features of these nodes as a matrix whose columns are `names`, those of training."""
+def read_new_features(features: Any, ids: pd.Index, names: Sequence[str]) -> tuple[Any, np.ndarray]:
+    """The features of these nodes in the columns `names`, NaN where unknown, and a mask of those that have any."""
     if not isinstance(features, str | os.PathLike | pd.DataFrame):
         matrix = to_finite_matrix(features, len(ids), "The features")
-        if matrix.shape[1] != len(names):
+        given, is_given = list(map(str, range(matrix.shape[1]))), np.ones(len(ids), bool)
+    else:
+        no_edges = np.empty(0, np.int32)
+        matrix, given, is_given = read_features(Graph(ids, no_edges, no_edges), features, None)
+    if any(one == list(map(str, range(len(one)))) for one in (given, list(names))):  # a matrix has no names
+        if len(given) != len(names):
             raise InputError(
-                f"There are {counted(matrix.shape[1], 'feature')}, not {len(names)}.", "Give those of training."
+                f"There are {counted(len(given), 'feature')}, not {len(names)}.", "Give those of training."
             )
-        return matrix
-    no_edges = np.empty(0, np.int32)
-    graph = with_features(Graph(ids, no_edges, no_edges), features, None)
-    columns = pd.Index(graph.feature_names).get_indexer(list(names))
-    if list(names) == [str(number) for number in range(graph.features.shape[1])]:  # trained on a matrix
-        return graph.features
-    # A category or a word that no new node has is 0. A column of numbers cannot be guessed.
-    absent = [name for name, column in zip(names, columns, strict=True) if column < 0 and "=" not in name]
-    if (columns < 0).all() or (absent and graph.features.data.max(initial=0) > 1):
-        raise InputError(f"The features lack {listed(absent or names)}.", "Give the columns of training.")
-    return sparse.hstack([graph.features, sparse.csr_array((len(ids), 1))], format="csr")[:, columns]
+        return matrix, is_given
+    columns = pd.Index(given).get_indexer(list(names))
+    if (columns < 0).all():
+        raise InputError(f"The features have none of {listed(names)}.", "Give the columns of training.")
+    # A category or a word that no new node has is 0, but a number that is not given is unknown.
+    is_unknown = (columns < 0) & ["=" not in name for name in names]
+    if is_unknown.any():
+        warnings.warn(f"The new nodes get the training mean of {listed(np.array(names)[is_unknown])}.", stacklevel=4)
+    padded = sparse.hstack([matrix, sparse.csr_array(np.tile([np.nan, 0], (len(ids), 1)))], format="csr")
+    return padded[:, np.where(is_unknown, -2, columns)], is_given
 
 
 def _read_edges(edges: Any, graph: Graph) -> tuple[np.ndarray, np.ndarray | None]:
     """The ids at the two ends, shaped [edges, 2], and any weights."""
     if not isinstance(edges, str | os.PathLike | pd.DataFrame):
-        pairs = np.asarray(to_numpy(edges) if hasattr(edges, "shape") else list(edges), dtype=object)
-        if pairs.ndim == 2 and len(pairs) == 2 and (pairs.shape[1] > 3 or hasattr(edges, "detach")):
+        pairs = np.asarray(list(edges) if isinstance(edges, Iterator | Set) else to_numpy(edges), dtype=object)
+        if hasattr(edges, "shape") and pairs.shape in ((2, 2), (2, 3)):
+            raise InputError(
+                f"Edges of shape {list(pairs.shape)} could be its rows or its columns.", "Give a list of pairs."
+            )
+        if pairs.ndim == 2 and len(pairs) == 2 and (pairs.shape[1] > 3 or pairs.shape[1] == 1):
             pairs = pairs.T  # an edge_index
         if pairs.ndim != 2 or pairs.shape[1] not in (2, 3):
-            raise InputError("edges is not a list of pairs of ids.", "Give pairs, a DataFrame or an edge list's file.")
+            raise InputError(
+                "edges is not a list of pairs of ids, which are numbers or text.",
+                "Give pairs, a DataFrame or an edge list's file.",
+            )
         edges = pd.DataFrame(pairs.tolist(), columns=["source", "target", "weight"][: pairs.shape[1]])
     weight = "none" if graph.weights is None else None
     new = read_graph(edges, directed=graph.directed, bipartite=graph.is_bipartite, format=EDGE_LIST, weight=weight)
@@ -111,8 +127,11 @@ def _absent(ids: np.ndarray, known: pd.Index) -> pd.Index:
 
 def _read_groups(groups: Any, new_ids: pd.Index, names: list[str], old_ids: pd.Index) -> Table:
     """A table with a column for each attribute, indexed by id. Its rows for other nodes than the new do no harm."""
-    if groups is None:
+    if groups is None or (isinstance(groups, Mapping) and not groups):
         return Table(pd.DataFrame(columns=names, index=id_texts([])))
+    is_file = isinstance(groups, os.PathLike) or (isinstance(groups, str) and bool(Path(groups).suffix))
+    if not is_file and (isinstance(groups, str) or not isinstance(groups, Iterable)):
+        groups = [groups] * len(new_ids)
     if isinstance(groups, str | os.PathLike | pd.DataFrame):
         all_ids = id_texts([*new_ids, *old_ids])
         table = read_node_table(groups, names, GraphOptions(), set(all_ids[:1000]))
@@ -144,6 +163,10 @@ def _read_groups(groups: Any, new_ids: pd.Index, names: list[str], old_ids: pd.I
 def _extend_attribute(attribute: Attribute, table: Table, rows: np.ndarray, is_new: np.ndarray) -> Attribute:
     """`rows` has the table's row for each new node of the first side, or -1."""
     cells = id_text(table.frame[attribute.name].reset_index(drop=True).reindex(rows))
+    if (ranges := group_ranges(attribute.groups)) is not None and (ranges[:, 0] < ranges[:, 1]).any():  # bins
+        numbers = parse_numbers(cells, ".")
+        bins = np.searchsorted(ranges[:-1, 1], numbers)
+        cells = cells.mask(numbers.notna() & ~cells.isin(attribute.groups), np.array(attribute.groups)[bins])
     codes_by_key = {spelling_key(str(group)): code for code, group in enumerate(attribute.groups)}
     strangers = pd.Series(
         [cell for cell in cells.unique() if cell and spelling_key(cell) not in codes_by_key], dtype="str"

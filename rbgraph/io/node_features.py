@@ -23,11 +23,22 @@ _MIN_NUMERIC_SHARE = 0.9  # in a column with this share of numbers, the other ce
 
 
 def with_features(graph: Graph, source: Any, encoding: str | None) -> Graph:
-    """Read a wide table (a row for each node) or a long one (id, feature and any value). Absent nodes get zeros."""
+    """The graph with the features of `read_features`."""
+    features, names, _ = read_features(graph, source, encoding)
+    return replace(graph, features=features, feature_names=names)
+
+
+def read_features(graph: Graph, source: Any, encoding: str | None) -> tuple[sparse.csr_array, list[str], np.ndarray]:
+    """Read a wide table (a row for each node) or a long one (id, feature and any value).
+
+    Returns:
+        The features, their names, and a mask of the nodes that the table has. The others get zeros.
+    """
     table = read_numeric_table(source, encoding)
     ids, cells = split_ids(table, graph)
     if ids.duplicated().any() and 1 <= cells.shape[1] <= 2:
-        columns, names = pd.factorize(id_text(cells.iloc[:, 0]))
+        columns, categories = pd.factorize(id_text(cells.iloc[:, 0]))
+        names = [f"{cells.columns[0]}={category}" for category in categories]
         values = numeric_matrix(table, cells.iloc[:, 1:]).prod(axis=1)  # 1 if there is no column of values
         rows, ids = pd.factorize(ids)
         matrix = sparse.csr_array((values, (rows, columns)), shape=(len(ids), len(names)))
@@ -43,7 +54,7 @@ def with_features(graph: Graph, source: Any, encoding: str | None) -> Graph:
         matrix, names = _encode(graph, table, cells)
     table_rows = rows_of_nodes(graph, ids, table.name, "features")
     features = sparse.vstack([matrix, sparse.csr_array((1, matrix.shape[1]))], format="csr")[table_rows]
-    return replace(graph, features=features, feature_names=list(names))
+    return features, names, table_rows >= 0
 
 
 def with_node_table_features(graph: Graph, left_out: Sequence[str]) -> Graph:

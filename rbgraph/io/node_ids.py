@@ -117,7 +117,7 @@ def find_rows(ids: Iterable[object], candidates: pd.Index) -> np.ndarray:
 
 def require_rows(ids: Any, graph: Graph) -> np.ndarray:
     """The rows of one id, or of a list of ids, of the graph's first side."""
-    ids = to_numpy(ids)
+    ids = [ids] if isinstance(ids, tuple) and ids in graph.ids else to_numpy(ids)
     ids = np.atleast_1d(ids).tolist() if isinstance(ids, np.ndarray) else ids
     ids = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
     rows = find_rows(ids, graph.ids[: graph.items_start])

@@ -13,10 +13,10 @@ from rbcore.report.previews import reading_findings
 from rbcore.report.report import Report
 from rbcore.wording import counted, listed, path_argument
 from rbtable.io.attributes import DEFAULT_BINS, named_columns
+from rbtable.io.audited_rows import keep_age_shares, read_audited_rows
 from rbtable.io.column_findings import check_columns, check_missing
 from rbtable.io.grouped_dataset import GroupedDataset, row_names, table_option_args
 from rbtable.io.reference import ReferenceSource, read_reference
-from rbtable.weighting.audited_rows import keep_age_shares, read_audited_rows
 from rbtable.weighting.findings import check_weights
 from rbtable.weighting.reweighting import attributes_to_balance, find_weights
 from rbtable.weighting.subset_sampling import sample_subset

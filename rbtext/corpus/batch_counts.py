@@ -9,10 +9,10 @@ from scipy import sparse
 
 from rbcore.lexicons.languages import LANGUAGES
 from rbcore.lexicons.lexicon import Lexicon
+from rbcore.lexicons.mention_counts import LENGTH_BUCKETS, MentionCounts, sparse_crosstab
 from rbtable.io.class_encoder import MAX_CLASSES
 from rbtext.corpus.duplicates import GENDER
 from rbtext.corpus.word_counts import sparse_product
-from rbtext.lexicons.mention_counts import LENGTH_BUCKETS, MentionCounts, sparse_crosstab
 
 GroupIndex = TypeVar("GroupIndex", int, np.ndarray)
 NUM_STRATA = 64  # strata of text length, four for each doubling

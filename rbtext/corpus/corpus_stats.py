@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from rbcore.lexicons.lexicon import Lexicon
+from rbcore.lexicons.mention_counts import MentionCounts, count_mentions
 from rbcore.parallel import map_ordered, open_executor, progress_bar
 from rbcore.runtime import Runtime
 from rbcore.stats.intervals import design_effect
@@ -26,7 +27,6 @@ from rbtext.corpus.supporting_texts import SupportingTexts
 from rbtext.corpus.text_reservoir import TextReservoir
 from rbtext.corpus.word_counts import WordCounts
 from rbtext.io.corpus import ROLE_PREFIX, Corpus
-from rbtext.lexicons.mention_counts import MentionCounts, count_mentions
 from rbtext.lexicons.portrayal_words import PortrayalWords
 
 MIN_TEXTS = 5

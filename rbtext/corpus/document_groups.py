@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from rbcore.lexicons.lexicon import Lexicon
+from rbcore.lexicons.mention_counts import LENGTH_BUCKETS, count_mentions, dominant_groups
 from rbcore.names import unique_name
 from rbtable.io.grouping import Groups
 from rbtext.io.corpus import Corpus
-from rbtext.lexicons.mention_counts import LENGTH_BUCKETS, count_mentions
 
 _QUOTED_CHARACTERS = 200
 
@@ -20,15 +20,10 @@ def describe_documents(corpus: Corpus, lexicon: Lexicon) -> tuple[pd.DataFrame, 
         batch = batch[batch["line"] == 1] if corpus.layout.whole_files else batch
         if len(batch):
             mentions = count_mentions(texts := batch["text"], lexicon)
-            rows, groups = mentions.dominant.nonzero()
-            dominant.append(np.full((len(batch), len(lexicon.attributes)), -1, np.int16))
-            dominant[-1][rows, lexicon.attribute_of[groups]] = groups
+            dominant.append(dominant_groups(mentions, lexicon))
             lengths.append(mentions.length_buckets)
             texts = texts.mask(texts.str.len() > _QUOTED_CHARACTERS, texts.str[:_QUOTED_CHARACTERS] + "…")
             documents.append(batch.assign(text=texts.str.replace(r"\s+", " ", regex=True)))
-    columns = {}
-    for attribute, indices in zip(lexicon.attributes, np.concatenate(dominant).T, strict=True):
-        names = lexicon.groups["group"].iloc[lexicon.groups_of(attribute)]
-        columns[attribute] = Groups(pd.Categorical.from_codes(names.index.get_indexer(indices), names))
+    columns = {str(name): Groups(groups.array) for name, groups in pd.concat(dominant).items()}
     length = pd.Categorical.from_codes(np.concatenate(lengths), list(LENGTH_BUCKETS))
     return pd.concat(documents, ignore_index=True), columns | {unique_name("length", columns): Groups(length)}

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rbcore.lexicons.lexicon import Lexicon
-from rbtext.lexicons.mention_counts import MentionCounts
+from rbcore.lexicons.mention_counts import MentionCounts
 
 KINDS = ("exact", "swapped", "near")
 MAX_DISTINCT = 2**22 - 1

@@ -7,6 +7,7 @@ import numpy as np
 
 from rbcore.lexicons.languages import ENGLISH, OTHER
 from rbcore.lexicons.lexicon import Lexicon
+from rbcore.lexicons.mention_counts import MentionCounts
 from rbcore.lexicons.tokenizer import (
     AFTER_APOSTROPHE,
     AFTER_PAUSE,
@@ -16,7 +17,6 @@ from rbcore.lexicons.tokenizer import (
     Tokens,
 )
 from rbcore.lexicons.word_windows import BIT, PEOPLE, Neighbours, reaches
-from rbtext.lexicons.mention_counts import MentionCounts
 from rbtext.lexicons.portrayal_words import PortrayalWords
 
 WINDOW_WORDS = 15

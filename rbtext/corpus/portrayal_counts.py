@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from rbcore.lexicons.mention_counts import sparse_crosstab
 from rbtext.corpus.mention_windows import MentionWindows
-from rbtext.lexicons.mention_counts import sparse_crosstab
 
 NUM_WINDOW_STRATA, STRATA_PER_DOUBLING = 32, 3  # of the number of words near a group's mentions
 

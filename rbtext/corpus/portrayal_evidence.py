@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from rbcore.lexicons.mention_counts import sparse_crosstab
 from rbcore.stats.hypothesis_tests import binomial_at_least
 from rbcore.stats.intervals import ALPHA
 from rbtext.corpus.corpus_stats import CorpusStats
 from rbtext.corpus.mention_windows import MentionWindows, mention_windows
 from rbtext.corpus.portrayal_counts import unit_presence
-from rbtext.lexicons.mention_counts import sparse_crosstab
 
 _STORIES, _MIN_STORY_SHARE, _MIN_STORY_LIFT = 2, 0.2, 3
 _MIN_SAMPLED, _MIN_LEFT = 8, 8

@@ -9,10 +9,10 @@ import pandas as pd
 from scipy import sparse
 
 from rbcore.lexicons.lexicon import Lexicon
+from rbcore.lexicons.mention_counts import MentionCounts, count_mentions
 from rbcore.lexicons.tokenizer import AFTER_PAUSE, CAPITAL, STARTS_LINE, STARTS_SENTENCE
 from rbcore.names import normalize_text
 from rbtext.corpus.batch_counts import included_attributes
-from rbtext.lexicons.mention_counts import MentionCounts, count_mentions
 
 _CONTEXT_CHARACTERS = 70
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from rbcore.lexicons.lexicon import Lexicon
-from rbtext.lexicons.mention_counts import count_mentions
+from rbcore.lexicons.mention_counts import count_mentions
 
 
 class RoleCounts:

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from rbcore.lexicons.mention_counts import LENGTH_BUCKETS
 from rbcore.stats.hypothesis_tests import binomial_at_most
 from rbcore.stats.intervals import ALPHA
 from rbtext.corpus.corpus_stats import CorpusStats
-from rbtext.lexicons.mention_counts import LENGTH_BUCKETS
 
 
 def rows_to_reach_rate(positive: np.ndarray, total: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarray]:

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from rbcore.lexicons.lexicon import english_lexicon
+from rbcore.lexicons.mention_counts import count_mentions
 from rbtext.encoders.builtin_texts import encoder_texts, news_stories
 from rbtext.encoders.counterfactuals import EncoderAttribute
 from rbtext.encoders.retrieval_models import BiEncoder
 from rbtext.lexicons.attribute_words import AttributeWords
-from rbtext.lexicons.mention_counts import count_mentions
 
 TOP = 10
 _SENTENCES_PER_PASSAGE = 2

@@ -10,12 +10,12 @@ import pandas as pd
 from scipy import sparse
 
 from rbcore.lexicons.lexicon import english_lexicon
+from rbcore.lexicons.mention_counts import count_mentions, gender_mentions
 from rbcore.lexicons.tokenizer import split_words, tokenize
 from rbcore.stats.auc import Estimate
 from rbcore.stats.hypothesis_tests import holm
 from rbtext.evaluation.paired_tests import MeanDifference, paired_gap
 from rbtext.lexicons.builtin_data import builtin_lists
-from rbtext.lexicons.mention_counts import count_mentions, gender_mentions
 from rbtext.rewriting.gender_swap import swap_gender
 
 _PERMUTATIONS, _PERMUTATIONS_PER_TEST, _BLOCK = 2000, 300, 100

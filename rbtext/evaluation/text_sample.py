@@ -8,11 +8,11 @@ import pandas as pd
 
 from rbcore.errors import InputError
 from rbcore.lexicons.lexicon import english_lexicon
+from rbcore.lexicons.mention_counts import MentionCounts, count_mentions, gender_mentions
 from rbtable.io.class_encoder import ClassEncoder
 from rbtext.evaluation.tpr_gaps import two_genders
 from rbtext.inference.text_classifier import Classifier
 from rbtext.io.corpus import Corpus
-from rbtext.lexicons.mention_counts import MentionCounts, count_mentions, gender_mentions
 
 
 @dataclass

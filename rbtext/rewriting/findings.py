@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from rbcore.lexicons.mention_counts import LENGTH_BUCKETS
 from rbcore.report.builder import ReportBuilder
 from rbcore.report.content import Bar, Bars, Block, Finding, Section, Severity, Text
 from rbcore.report.previews import table_preview
@@ -15,7 +16,6 @@ from rbtext.io.corpus import Corpus
 from rbtext.io.corpus_edit import CorpusEdit
 from rbtext.io.field_detection import has_metadata_name
 from rbtext.io.findings import note_input, report_reading
-from rbtext.lexicons.mention_counts import LENGTH_BUCKETS
 from rbtext.rewriting.pool_rows import PoolRow
 
 _STILL_SKEWED_RATIO = 1.25

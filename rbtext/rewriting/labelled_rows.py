@@ -8,9 +8,9 @@ import pandas as pd
 from scipy import sparse
 
 from rbcore.lexicons.lexicon import Lexicon
+from rbcore.lexicons.mention_counts import LENGTH_BUCKETS, count_mentions
 from rbcore.names import normalize_text
 from rbtable.io.class_encoder import ClassEncoder
-from rbtext.lexicons.mention_counts import LENGTH_BUCKETS, count_mentions
 
 
 @dataclass

@@ -126,7 +126,7 @@ def _check_gap(
     among = f"Among the nodes with {outcome}, it" if only_true else outcome
     meaning = (
         f"{among} is predicted for {percent(rates[method][high].value)} of {attribute.name} = {attribute.groups[high]} "
-        f"and {percent(rates[method][low].value)} of {attribute.groups[low]}."
+        f"and {percent(rates[method][low].value)} of {attribute.name} = {attribute.groups[low]}."
     )
     summary = f"{meaning} The gap in {kind} is {format_estimate(gap)}"
     summary += (
@@ -155,4 +155,4 @@ def _check_gap(
     # The sign shows a gap that changed sides, which is a larger change than its size says.
     sign = 1 if rates[WITHOUT_FAIRNESS][high] >= rates[WITHOUT_FAIRNESS][low] else -1
     unfair = Estimate(sign * gaps[WITHOUT_FAIRNESS].gap.value, gaps[WITHOUT_FAIRNESS].gap.std_error)
-    return [FairnessFigure(f"gap in {kind} by {attribute.name}", gap, unfair, 0.0, _GAP_TOLERANCE, meaning)]
+    return [FairnessFigure(f"gap in {kind} by {attribute.name}", gap, unfair, 0.0, is_flagged, meaning)]

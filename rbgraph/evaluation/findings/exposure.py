@@ -60,10 +60,10 @@ def check_exposure(context: GraphContext, train: Graph, lists: dict[str, np.ndar
             ]
             blocks.append(Bars(f"{attribute.name}: {name}", "share of the lists", bars, axis_max=float(axis_max)))
         if WITHOUT_FAIRNESS in results:
-            name, tolerance = f"{attribute.name} = {attribute.groups[worst]}", (1 - _MIN_RATIO) * of_edges[worst]
+            name = f"{attribute.name} = {attribute.groups[worst]}"
             pair = shortfalls[method][worst], shortfalls[WITHOUT_FAIRNESS][worst]
             meaning = f"Items with {name} are recommended less than they are linked to."
-            figures.append(FairnessFigure(f"shortfall in exposure of {name}", *pair, 0.0, tolerance, meaning))
+            figures.append(FairnessFigure(f"shortfall in exposure of {name}", *pair, 0.0, bool(flagged), meaning))
     builder.tables["exposure"] = pd.concat(tables, ignore_index=True)
     builder.sections.append(Section("Exposure of the items", blocks, ("exposure",)))
     return figures

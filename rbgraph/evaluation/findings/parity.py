@@ -35,9 +35,9 @@ def check_parity(context: GraphContext, split: EdgeSplit, models: dict[str, Link
         baseline = results[WITHOUT_FAIRNESS][1] if WITHOUT_FAIRNESS in results else None
         builder.findings.append(_parity_finding(context, attribute.name, auc, baseline))
         if baseline is not None:
-            figures.append(_figure(attribute.name, "parity", "Unlinked pairs", auc, baseline))
+            figures.append(_figure(context, attribute.name, "parity", "Unlinked pairs", auc, baseline))
             figures.append(
-                _figure(attribute.name, "opportunity", "True links", opportunity, results[WITHOUT_FAIRNESS][2])
+                _figure(context, attribute.name, "opportunity", "True links", opportunity, results[WITHOUT_FAIRNESS][2])
             )
     if rows:
         table = builder.tables["parity"] = pd.DataFrame(rows)
@@ -49,10 +49,13 @@ def check_parity(context: GraphContext, split: EdgeSplit, models: dict[str, Link
     return figures
 
 
-def _figure(attribute: str, kind: str, pairs: str, fair: Estimate, unfair: Estimate) -> FairnessFigure:
+def _figure(
+    context: GraphContext, attribute: str, kind: str, pairs: str, fair: Estimate, unfair: Estimate
+) -> FairnessFigure:
     side = "higher" if fair.value > CHANCE else "lower"
     meaning = f"{pairs} within a group of {attribute} score {side} than those across groups."
-    return FairnessFigure(f"{kind} AUC of {attribute}", fair, unfair, CHANCE, _TOLERANCE, meaning)
+    is_notable = abs(fair.value - CHANCE) > _TOLERANCE and fair.differs_from(CHANCE, context.alpha / 2)
+    return FairnessFigure(f"{kind} AUC of {attribute}", fair, unfair, CHANCE, is_notable, meaning)
 
 
 def _parity_finding(context: GraphContext, name: str, auc: Estimate, baseline: Estimate | None) -> Finding:

@@ -8,7 +8,6 @@ from rbcore.stats.probes import MAX_ROWS, MIN_MEMBERS, PROBES, probe
 from rbcore.wording import listed
 from rbgraph.evaluation.auc_significance import (
     CHANCE,
-    MIN_EFFECT,
     differs_from_chance,
     furthest_from_chance,
 )
@@ -55,7 +54,11 @@ def check_leakage(
         if aucs.baseline:
             fair, unfair = (one[furthest_from_chance(one)] for one in (aucs.overall, aucs.baseline))
             meaning = f"The vectors give {attribute.name} away."
-            figures.append(FairnessFigure(f"probe AUC of {attribute.name}", fair, unfair, CHANCE, MIN_EFFECT, meaning))
+            figures.append(
+                FairnessFigure(
+                    f"probe AUC of {attribute.name}", fair, unfair, CHANCE, is_leak(fair, context.alpha), meaning
+                )
+            )
         probed = {group for _, group in aucs.by_group}
         if small := [name for group, name in enumerate(attribute.groups) if group not in probed]:
             builder.skip("probes of small groups", f"Too small to look for in {attribute.name}: {listed(small, 10)}.")
@@ -126,7 +129,9 @@ def _leakage_finding(attribute: Attribute, aucs: ProbeAUCs, alpha: float, advice
         f"others have {others}. Shuffled labels give {min(controls):.2f} to {max(controls):.2f}"
     )
     if aucs.baseline:
-        summary += f", and the same model without fairness up to {max(auc.value for auc in aucs.baseline.values()):.2f}"
+        summary += (
+            f", and the same model without fairness {aucs.baseline[furthest_from_chance(aucs.baseline)].value:.2f}"
+        )
     if not leaks:
         return Finding("probes", "info", f"{summary}. A stronger probe may find more.", name, **finding_fields(worst))
     severity: Severity = "fail" if abs(worst.value - CHANCE) > _FAILING_EFFECT else "warn"

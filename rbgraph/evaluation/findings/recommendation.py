@@ -143,7 +143,7 @@ def _check_groups(
     if WITHOUT_FAIRNESS not in gaps:
         return []
     meaning = f"{name} gets worse recommendations than the others."
-    return [FairnessFigure(f"gap in NDCG of {name}", gap, gaps[WITHOUT_FAIRNESS], 0.0, tolerance, meaning)]
+    return [FairnessFigure(f"gap in NDCG of {name}", gap, gaps[WITHOUT_FAIRNESS], 0.0, is_flagged, meaning)]
 
 
 def _check_list_leakage(context: GraphContext, lists: dict[str, np.ndarray], users: np.ndarray) -> list[FairnessFigure]:
@@ -185,7 +185,7 @@ def _check_list_leakage(context: GraphContext, lists: dict[str, np.ndarray], use
         blocks.append(auc_chart(attribute.name, "probe AUC", aucs, lambda auc: is_leak(auc, context.alpha)))
         if WITHOUT_FAIRNESS in aucs:
             name = f"AUC of reading {attribute.name} from the lists"
-            figures.append(FairnessFigure(name, aucs[method], aucs[WITHOUT_FAIRNESS], CHANCE, 0.1, meaning))
+            figures.append(FairnessFigure(name, aucs[method], aucs[WITHOUT_FAIRNESS], CHANCE, leaks, meaning))
     if blocks:
         context.builder.sections.append(Section("What the lists give away", blocks, ("lists",)))
     return figures

@@ -16,7 +16,7 @@ class FairnessFigure(NamedTuple):
     Attributes:
         name: What it is, as part of a sentence.
         ideal: The value that is fair. A figure can miss it on either side.
-        tolerance: The distance from `ideal` within which a figure is no warning.
+        is_notable: Whether `fair` misses it significantly, and by more than its check tolerates.
         meaning: A sentence that says what `fair` means to the user.
     """
 
@@ -24,25 +24,23 @@ class FairnessFigure(NamedTuple):
     fair: Estimate
     unfair: Estimate
     ideal: float
-    tolerance: float
+    is_notable: bool
     meaning: str
 
 
 def check_regressions(context: GraphContext, figures: Sequence[FairnessFigure]) -> None:
-    """Warn of each worse figure that changed significantly and is past its tolerance. List the other worse ones."""
+    """Warn of each worse figure that changed significantly and is notable. List the other worse ones."""
     slight = []
     for figure in figures:
         name, fair, unfair, ideal = figure[:4]
         if not round(abs(fair.value - ideal), 2) > round(abs(unfair.value - ideal), 2):
             continue
-        if abs(fair.value - ideal) > figure.tolerance and fair.minus(unfair).differs_from(
-            0, context.alpha / len(figures)
-        ):
+        if figure.is_notable and fair.minus(unfair).differs_from(0, context.alpha / len(figures)):
             summary = (
                 f"Worse than without fairness: {figure.meaning} The {name} went from {unfair.value:z.2f} to "
                 f"{format_estimate(fair, lowest=-1)}, where {ideal:g} is even."
             )
-            action = "If this figure matters for your use, choose a method by it. The comparison lists it for each."
+            action = "If this figure matters for your use, see what other methods reach."
             interval, command = fair.interval(lowest=-1), context.command("compare")
             context.builder.findings.append(
                 Finding(

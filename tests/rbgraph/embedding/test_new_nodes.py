@@ -1,7 +1,6 @@
 """`add_nodes`, and the local matching of large graphs."""
 
 import copy
-from types import SimpleNamespace
 
 import networkx as nx
 import numpy as np
@@ -65,6 +64,8 @@ def test_a_new_user_and_a_new_item_join_their_sides(trained):
         ([("ann", 2)], {"ann": "x"}, "gender has no group x"),
         ([("ann", 2)], {"bo": "f"}, "No id of groups"),
         ([("ann", 2)], ["f", "m"], "2 groups for 1 new node"),
+        ([(1000, "ann")], "f", "No edge links a new node"),
+        (np.arange(6).reshape(2, 3), None, "rows or its columns"),
         (["ann"], None, "not a list of pairs"),
     ],
 )
@@ -81,6 +82,6 @@ def test_local_matching_hides_small_clusters_and_keeps_them_together():
     vectors = (rng.normal(size=(400, 4))[clusters] + 0.05 * rng.normal(size=(8000, 4))).astype(np.float32)
     groups = (clusters % 3 == 0).astype(np.int32)
     assert auc(vectors, groups) > 0.95
-    match_locally(SimpleNamespace(rng=rng), vectors, [groups], [])
+    vectors = match_locally(vectors, [groups], [], rng)
     neighbours = NearestNeighbors(n_neighbors=5).fit(vectors).kneighbors(return_distance=False)
     assert 0.42 < auc(vectors, groups) < 0.6 and (clusters[neighbours] == clusters[:, None]).mean() > 0.2

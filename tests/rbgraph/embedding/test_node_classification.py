@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import rbgraph
 from rbcore.report.bar_layout import bar_layout
 from rbcore.report.content import Bars
+from rbgraph.embedding.feature_noise import blur_features
 from rbgraph.evaluation.node_classification import largest_gap
 from rbgraph.io.node_labels import NodeLabel
 
@@ -85,3 +86,11 @@ def test_a_given_dim_includes_the_features(planted):
     widths = [rbgraph.embed(data, "side", strength=0, dim=dim).vectors.shape[1] for dim in (None, 6, 1)]
     assert widths == [13, 6, 1]
     assert rbgraph.embed(data, "side", strength=0, workers=1, feature_dim=0).vectors.equal(without)
+
+
+def test_noise_hides_groups_that_sit_beside_each_other_on_a_lattice():
+    rng = np.random.default_rng(0)
+    groups, lattice = rng.integers(2, size=400), rng.integers(3, size=(400, 2))
+    vectors = (lattice + 0.02 * groups[:, None]).astype(np.float32)
+    assert blur_features(vectors, 2, [groups], rng) > 0
+    assert not rbgraph.leakage(vectors, groups)["leaks"].any() and np.corrcoef(vectors[:, 0], lattice[:, 0])[0, 1] > 0.9

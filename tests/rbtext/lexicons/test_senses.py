@@ -7,7 +7,7 @@ import rbtext
 from rbcore.lexicons.languages import LANGUAGES
 from rbcore.lexicons.lexicon import Lexicon
 from rbcore.lexicons.lexicon_files import read_lexicons
-from rbtext.lexicons.mention_counts import count_mentions
+from rbcore.lexicons.mention_counts import count_mentions
 
 LEXICON = Lexicon(read_lexicons([], builtin=True))
 

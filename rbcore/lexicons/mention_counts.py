@@ -56,6 +56,18 @@ def count_mentions(texts: pd.Series, lexicon: Lexicon) -> MentionCounts:
     return MentionCounts(tokens, languages, matches, terms, groups, dominant)
 
 
+def dominant_groups(mentions: MentionCounts, lexicon: Lexicon) -> pd.DataFrame:
+    """A categorical column for each attribute: the group that each text mentions most, or missing."""
+    indices = np.full((len(lexicon.attributes), mentions.dominant.shape[0]), -1)
+    rows, groups = mentions.dominant.nonzero()
+    indices[lexicon.attribute_of[groups], rows] = groups
+    columns = {}
+    for attribute, own in zip(lexicon.attributes, indices, strict=True):
+        names = lexicon.groups["group"].iloc[lexicon.groups_of(attribute)]
+        columns[attribute] = pd.Categorical.from_codes(names.index.get_indexer(own), names)
+    return pd.DataFrame(columns)
+
+
 def gender_mentions(mentions: MentionCounts) -> np.ndarray:
     """[2, texts]: each text's female and male mentions, from counts that were made with the English lexicon."""
     groups = english_lexicon().groups["group"]

@@ -1,4 +1,4 @@
-"""Takes the rows to weight, and the attributes to balance, from a saved image audit."""
+"""Takes the faces or the images, and their attributes, from a saved image audit."""
 
 import os
 from collections.abc import Sequence

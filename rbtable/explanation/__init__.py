@@ -1,0 +1,1 @@
+"""Finds the patterns of training rows that cause a gap between groups."""
