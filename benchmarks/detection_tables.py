@@ -45,6 +45,23 @@ def table_scenarios(data):
         found = warnings(rbtable.audit_slices(pd.concat([rows] * 5)))
         return any("sex = Female" in one.summary for one in found[:1]) if female_error > 0.1 else bool(found)
 
+    def keep_rates(group, rate, rng):
+        """The group is kept at `rate`, and the others at 60%."""
+        rows = adult[columns[:4]].sample(1000, random_state=rng)
+        rows["score"] = rng.random(len(rows)) * np.where(rows.eval(group), rate, 0.6) ** -1
+        found = warnings(rbtable.audit_filter(rows, "score < 1"))
+        return (
+            any(group.replace("==", "=").replace("'", "") in one.summary for one in found)
+            if rate < 0.6
+            else bool(found)
+        )
+
+    def shuffled_groups(rng):
+        rows = adult.drop(columns="split").sample(3000, random_state=rng)
+        return rbtable.explain_gap(
+            rows.assign(sex=rng.permutation(rows["sex"])), label="income", attribute="sex", min_support=0.05
+        ).reaches("warn")
+
     return [
         Scenario("69 men to 31 women, beside 20 other columns, is the first finding", True, uneven_split),
         Scenario("No women over 50 in 300 rows is the first finding", True, no_older_women),
@@ -55,4 +72,10 @@ def table_scenarios(data):
         Scenario("300 rows with shuffled ages have a warning", False, shuffled_ages),
         Scenario("Another sample of 1,000 rows fails the gate", False, other_sample),
         Scenario("Random errors, each row five times, have a warning", False, partial(repeated_rows, 0.1)),
+        Scenario("A filter of 1,000 rows that keeps women at half the rate", True, partial(keep_rates, women, 0.3)),
+        Scenario(
+            "A filter that keeps a tenth of them at half the rate", True, partial(keep_rates, "race == 'Black'", 0.3)
+        ),
+        Scenario("A random filter has a warning", False, partial(keep_rates, women, 0.6)),
+        Scenario("A model's gap between shuffled groups has a warning", False, shuffled_groups),
     ]

@@ -1,4 +1,9 @@
+from .acquisition.job import select as select
+from .acquisition.sample_sizes import sample_complexity as sample_complexity
+from .acquisition.synthetic_rows import synthetic_rows as synthetic_rows
+from .acquisition.tailoring import SourcePlanner as SourcePlanner
 from .coverage.collection_plan import rows_to_collect as rows_to_collect
+from .coverage.joined_tables import uncovered_in_join as uncovered_in_join
 from .coverage.row_coverage import RowCoverage as RowCoverage
 from .coverage.uncovered import uncovered_patterns as uncovered_patterns
 from .coverage.vector_coverage import VectorCoverage as VectorCoverage

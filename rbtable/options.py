@@ -53,6 +53,32 @@ By = Annotated[
 Tolerance = Annotated[
     float, typer.Option(help="Relative deviation that raises no warning: 0.2 allows 40% where 50% is expected.")
 ]
+Budget = Annotated[int, typer.Option(metavar="N", help="The maximum number of items to select.")]
+SelectColumns = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="A,B", help="The attributes to fill gaps in; none fills sparse regions.", show_default="as in an audit"
+    ),
+]
+SelectThreshold = Annotated[
+    int | None, typer.Option(metavar="N", help="Items that each pair of groups needs.", show_default="20")
+]
+SelectEmbeddings = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A .npy file of the data's items and then the pool's.")
+]
+Strategy = Annotated[str, typer.Option(help="equal fills the gaps; min-max and slice-tuner follow a model's errors.")]
+Source = Annotated[str | None, typer.Option(metavar="COLUMN", help="The pool's sources, to plan draws from them.")]
+Costs = Annotated[list[str] | None, typer.Option(metavar="A=1,B=2.5", help="The cost of one draw from each source.")]
+
+
+def parse_costs(texts: list[str] | None) -> dict[str, float] | None:
+    pairs = [pair for text in texts or [] for pair in parse_combination(text, "--cost", "web=1,studio=2.5").items()]
+    try:
+        return {source: float(str(cost)) for source, cost in pairs} or None
+    except ValueError as error:
+        raise InputError(
+            "--cost gives a source something that is no number.", "Write it as web=1,studio=2.5."
+        ) from error
 
 
 def parse_impossible(rules: list[str] | None) -> list[dict[str, object]]:

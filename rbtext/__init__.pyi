@@ -1,3 +1,4 @@
+from .acquisition.job import select as select
 from .corpus.job import audit as audit
 from .encoders.audit_job import audit_encoder as audit_encoder
 from .encoders.debias_job import debias_encoder as debias_encoder

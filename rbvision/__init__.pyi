@@ -1,3 +1,4 @@
+from .acquisition.job import select as select
 from .attribution.job import audit_model as audit_model
 from .comparison.compare_sets_job import compare as compare
 from .comparison.mix_job import mix_simulated as mix_simulated

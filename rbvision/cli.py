@@ -1,6 +1,7 @@
 """The rbvision command, which gathers the commands of each subject."""
 
 from rbcore import command
+from rbvision.acquisition import cli as acquisition
 from rbvision.attribution import cli as attribution
 from rbvision.comparison import cli as comparison
 from rbvision.human_review import cli as human_review
@@ -10,5 +11,5 @@ from rbvision.resampling import cli as resampling
 from rbvision.translation import cli as translation
 
 app = command.new_app("Audit, compare and fix sets of images, and see what a model looks at.")
-for subject in (representation, comparison, attribution, human_review, resampling, translation, inference):
+for subject in (representation, comparison, attribution, human_review, acquisition, resampling, translation, inference):
     app.add_typer(subject.commands)

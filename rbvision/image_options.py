@@ -1,9 +1,11 @@
 """The arguments and options that several rbvision commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+from rbcore.errors import InputError
 
 Folder = Annotated[Path, typer.Argument(help="A folder of images, or zip, tar, Parquet or Arrow shards.")]
 Thumbnails = Annotated[bool, typer.Option(help="Put pictures in the report.")]
@@ -30,3 +32,27 @@ ImageColumn = Annotated[
         metavar="NAME", help="The column or field to read, if an item has several images.", show_default="the photo"
     ),
 ]
+Describe = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=A|B", help='An attribute of whole images, as "light=daytime|night". May be repeated.'),
+]
+DescribeFaces = Annotated[
+    list[str] | None, typer.Option(metavar="NAME=A|B", help="An attribute of faces. May be repeated.")
+]
+
+
+def parse_descriptions(describe: list[str] | None, describe_faces: list[str] | None) -> dict[str, Any]:
+    return {
+        "describe": parse_pairs("--describe", describe, "light=daytime|night"),
+        "describe_faces": parse_pairs("--describe-faces", describe_faces, "glasses=wearing glasses|no glasses"),
+    }
+
+
+def parse_pairs(option: str, texts: list[str] | None, example: str) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for text in texts or []:
+        name, _, value = (part.strip() for part in text.partition("="))
+        if not name or not value or name in pairs:
+            raise InputError(f"{option} {text!r} is not a new name and its value.", f'Write it as "{example}".')
+        pairs[name] = value
+    return pairs

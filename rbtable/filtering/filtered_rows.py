@@ -11,7 +11,7 @@ import pandas as pd
 from rbcore.errors import InputError
 from rbcore.io.table import Table
 from rbcore.io.table_reader import TableSource, read_table
-from rbcore.io.text_files import open_text, reading_file
+from rbcore.io.text_files import format_suffix, open_text, reading_file
 from rbcore.names import find_column, split_names, unique_name
 from rbcore.wording import counted, listed
 from rbtable.filtering.keep_rates import NO_MENTION
@@ -19,6 +19,17 @@ from rbtable.filtering.keep_rates import NO_MENTION
 _BATCH_TEXTS = 20_000
 _BOX = ["x0", "y0", "x1", "y1"]
 _WORD_EDGE = r"[^\pL\pN_]"
+
+
+def read_lines_as_texts(source: object, encoding: str | None) -> Table | None:
+    """A `.txt` file as a corpus with a document on each line, in the column `text`. None for any other source."""
+    if not isinstance(source, str | os.PathLike) or format_suffix(path := Path(source)) != ".txt":
+        return None
+    with reading_file(path), open_text(path, encoding) as stream:
+        texts = {number: line.rstrip("\r\n") for number, line in enumerate(stream, 1) if line.strip()}
+    if not texts:
+        raise InputError(f"{path} holds no text.", "Give a corpus with a document on each line.")
+    return Table(pd.Series(texts, dtype="str").to_frame("text"), str(path), path)
 
 
 def add_face_size(table: Table) -> None:

@@ -63,7 +63,7 @@ def audit_filter(
             such groups to a count or a fraction. Counts are met by loosening, and shares by a range.
         kept: A column of flags that says which rows another program kept.
         text: The columns that hold a document. The group that each mentions most is audited, and `where` can test the
-            document's `words` and `characters`.
+            document's `words` and `characters`. In a `.txt` file, each line is a document in the column `text`.
         blocklist: Words and phrases that drop a document: a list, or a file with one on each line.
         rank_by: A column of scores, of which the filter keeps the `top_k` highest. `at_least` then gives quotas.
         top_k: How many rows the ranking keeps.
@@ -89,7 +89,9 @@ def audit_filter(
     if where is None and kept is None and blocklist is None and rank_by is None:
         raise InputError("There is no filter.", "Give --where, --kept, --blocklist, or --rank-by with --top-k.")
     wanted, audited = parse_minimums(at_least), read_audited_rows(table)
-    source = audited.table if audited else read_table(table, encoding, sep=sep, header_row=header_row, missing=missing)
+    is_plain = text in (None, "text") and not (columns or sep) and (text or blocklist) is not None
+    source = audited.table if audited else filtered_rows.read_lines_as_texts(table, encoding) if is_plain else None
+    source = source or read_table(table, encoding, sep=sep, header_row=header_row, missing=missing)
     builder, own_columns = ReportBuilder(), list(source.frame)
     if scores is not None:
         builder.findings += reading_findings(filtered_rows.join_scores(source, scores, encoding))

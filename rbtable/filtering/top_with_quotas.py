@@ -14,7 +14,7 @@ def top_with_quotas(scores: np.ndarray, members: np.ndarray, quotas: np.ndarray,
     members, is_chosen = members[:, order], np.zeros(len(order), bool)
     if k > len(order) or (members.sum(axis=1) < quotas).any():
         return None
-    if members.sum(axis=0).max(initial=0) <= 1:
+    if members[quotas > 0].sum(axis=0).max(initial=0) <= 1:
         is_chosen = (members & (members.cumsum(axis=1) <= quotas[:, None])).any(axis=0)
         if is_chosen.sum() > k:
             return None

@@ -42,7 +42,7 @@ class ClassEncoder:
         codes, distinct = pd.factorize(cells)
         class_codes = []
         for cell, count in zip(distinct, np.bincount(codes[codes >= 0]), strict=True):
-            name = _without_zero_decimals(normalize_text(cell))
+            name = _without_zero_decimals(normalize_text(str(cell)))
             if name:
                 self._spellings.setdefault(spelling_key(name), Counter())[name] += count
                 self._codes.setdefault(spelling_key(name), len(self._codes))

@@ -48,8 +48,8 @@ def embedding_features(vectors: np.ndarray) -> np.ndarray:
     return vectors.astype(float) / (np.sqrt(vectors.var(axis=0).mean()) or 1)
 
 
-def read_embeddings(source: Any, rows: int) -> np.ndarray:
-    """An array, a tensor or a `.npy` file with one vector for each of `rows` rows. A row may be NaN."""
+def read_embeddings(source: Any, rows: int, finite: bool = False) -> np.ndarray:
+    """An array, a tensor or a `.npy` file with one vector for each of `rows` rows. Unless `finite`, it may be NaN."""
     if isinstance(source, str | os.PathLike):
         source = read_array(Path(source))
     try:
@@ -61,6 +61,8 @@ def read_embeddings(source: Any, rows: int) -> np.ndarray:
             f"The embeddings have shape {list(matrix.shape)}, but there are {rows:,} rows.",
             "Give one vector for each row, in the table's order.",
         )
+    if finite and not np.isfinite(matrix).all():
+        raise InputError("An embedding is not finite.", "Drop that item from its set and from the embeddings.")
     return matrix
 
 

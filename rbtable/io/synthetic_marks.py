@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 SYNTHETIC = "synthetic"
-_METHODS = ("smote", "borderline", "counterfactual", "rules")
+_METHODS = ("smote", "counterfactual", "rules")
 
 
 def with_synthetic_rows(real: pd.DataFrame, new: pd.DataFrame, method: str) -> pd.DataFrame:

@@ -11,12 +11,13 @@ import pandas as pd
 from rbcore.report.content import Finding
 from rbcore.report.report import Report
 from rbcore.wording import listed, percent, percent_range, printable
+from rbtable.reports.count_label import CountLabel
 from rbtable.reports.group_changes import SHARE_TABLES, has_groups
 
 _QUALITY_CHECKS = ("input", "columns", "files", "duplicates", "reading")
 _SIZE_METRICS = ("rows", "images", "documents", "nodes", "words")
 _SIZE_CATEGORIES = ("1K", "10K", "100K", "1M", "10M", "100M", "1B", "10B")
-_MAX_GROUPS, _MAX_BULLETS = 60, 20
+_MAX_GROUPS, _MAX_BULLETS, _MIN_SHOWN_COUNT = 60, 20, 5
 _PERCEIVED_NOTE = "Perceived attributes are a model's guesses. They describe the data set, and no person in it."
 _LIMIT = "Only the attributes named here were examined. No warning is not proof that the data is fair or fit for a use."
 
@@ -40,7 +41,7 @@ def card_statements(report: Report) -> dict[str, list[str]]:
     }
 
 
-def render_card(report: Report, name: str, statements: dict[str, list[str]]) -> str:
+def render_card(report: Report, name: str, statements: dict[str, list[str]], label: CountLabel | None = None) -> str:
     """Return the card as Markdown, with its YAML front matter."""
     shares = _share_rows(report)
     attributes = list(dict.fromkeys(row[0] for row in shares))
@@ -53,7 +54,26 @@ def render_card(report: Report, name: str, statements: dict[str, list[str]]) -> 
         **{key: escape_markdown(text) for key, text in texts.items()},
         shares=[list(map(escape_markdown, row)) for row in shares[:_MAX_GROUPS]],
         unshown=max(0, len(shares) - _MAX_GROUPS),
+        count_label=_count_label_text(label) if label else "",
     )
+
+
+def _count_label_text(label: CountLabel) -> str:
+    """Small counts are not shown, since they could identify people."""
+    lines = [
+        "To estimate the count of a combination, take its count below, and multiply that by the share of each of its "
+        f"other groups. For a combination of all the attributes, that is off by at most {label.max_error:,.0f}. An "
+        "estimate cannot show that a combination is covered.",
+        "",
+    ]
+    if label.counts.empty:
+        return f"No joint counts fit. Taking the attributes as independent is off by at most {label.max_error:,.0f}."
+    shown = label.counts.astype("str").fillna("(missing)")
+    shown["count"] = [
+        f"{count:,}" if count >= _MIN_SHOWN_COUNT else f"under {_MIN_SHOWN_COUNT}" for count in label.counts["count"]
+    ]
+    header, *rows = ("| " + " | ".join(map(escape_markdown, row)) + " |" for row in (shown.columns, *shown.to_numpy()))
+    return "\n".join([*lines, header, "|" + "---|" * shown.shape[1], *rows])
 
 
 def _front_matter(report: Report, name: str) -> str:

@@ -9,11 +9,16 @@ from typing import Any
 
 from rbcore.io.atomic import atomic_path, back_up, locked_folder, refuse_overwriting, require_writable
 from rbcore.io.output_streams import is_stream
+from rbcore.io.table_reader import TableSource, read_table
 from rbcore.report.report import Report
 from rbcore.report.storage import JSON_NAME
+from rbtable.io.attributes import DEFAULT_BINS, extract_attributes, require_attributes
+from rbtable.reports.count_label import count_label
 from rbtable.reports.croissant import croissant_record
 from rbtable.reports.dataset_card import card_statements, render_card, without_paths
 from rbtable.reports.diff_job import ReportSource, open_report
+
+_MAX_LABEL_SIZE = 100
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,7 @@ class Datasheet:
         return self.markdown.split("\n---\n", 1)[1]
 
 
-def datasheet(report: ReportSource, *, name: str | None = None) -> Datasheet:
+def datasheet(report: ReportSource, *, name: str | None = None, counts: TableSource | None = None) -> Datasheet:
     """Describe a data set from any report of it, under the topics of "Datasheets for Datasets" (Gebru et al. 2021).
 
     Examples, pictures and the paths of folders are left out.
@@ -74,6 +79,8 @@ def datasheet(report: ReportSource, *, name: str | None = None) -> Datasheet:
     Args:
         report: A Report, or the folder that it was saved to.
         name: The data set's name. By default, the name of the report's input.
+        counts: The audited table. The card then has a pattern-count label (Moskovitch and Jagadish 2021): up to 100
+            joint counts, from which any combination's count can be estimated.
 
     Returns:
         A Datasheet, which holds a Markdown card and a Croissant description.
@@ -88,4 +95,12 @@ def datasheet(report: ReportSource, *, name: str | None = None) -> Datasheet:
     name = name or report.title.partition(": ")[2] or "this data set"
     statements = card_statements(report)
     croissant = croissant_record(name, without_paths(report.summary), statements)
-    return Datasheet(render_card(report, name, statements), croissant, (*inputs, *report._inputs))
+    label = None
+    if counts is not None:
+        table = read_table(counts)
+        attributes = extract_attributes(
+            table, report.settings.get("columns"), bins=report.settings.get("bins", DEFAULT_BINS)
+        )
+        require_attributes(attributes, table)
+        label, inputs = count_label(attributes.frame, _MAX_LABEL_SIZE), [*inputs, *filter(None, [table.path])]
+    return Datasheet(render_card(report, name, statements, label), croissant, (*inputs, *report._inputs))

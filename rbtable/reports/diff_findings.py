@@ -104,7 +104,8 @@ def check_comparability(builder: ReportBuilder, old: Report, new: Report) -> Non
     if dropped:
         summary = f"Checked in the old report but not in the new: {listed(dropped)}."
         builder.findings.append(Finding("comparability", "warn", summary, action="Run both with the same options."))
-    names = [name for name in old.settings | new.settings if name not in ("seed", "embedding", "found_columns")]
+    ignored = "seed", "embedding", "found_columns", "data", "metadata"
+    names = [name for name in old.settings | new.settings if name not in ignored]
     if changed := [name for name in names if old.settings.get(name) != new.settings.get(name)]:
         summary = f"The reports differ in their settings ({listed(changed)}), which may explain a change."
         builder.findings.append(Finding("comparability", "info", summary))

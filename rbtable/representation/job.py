@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from rbcore.checks import AuditContext, Check, CheckChoice, CheckList
@@ -11,6 +12,7 @@ from rbcore.input_streams import accepts_streams
 from rbcore.io.table import Table
 from rbcore.io.table_reader import TableSource, read_table
 from rbcore.report.builder import ReportBuilder
+from rbcore.report.content import READING_NOTE, Finding
 from rbcore.report.previews import reading_findings
 from rbcore.report.report import Report
 from rbcore.wording import changed_option_args, command_line, counted, listed, path_argument
@@ -18,12 +20,14 @@ from rbtable.coverage.collection_plan import DEFAULT_LEVEL, ImpossibleRules
 from rbtable.coverage.findings import CoverageOptions, check_coverage
 from rbtable.coverage.pair_findings import impossible_args
 from rbtable.io.attributes import DEFAULT_BINS, extract_attributes, find_label, named_columns, require_attributes
+from rbtable.io.audited_data import path_setting
 from rbtable.io.column_findings import check_columns, check_missing, check_repeats
 from rbtable.io.grouped_dataset import DEFAULT_TOLERANCE, GroupedDataset, row_names, table_option_args
 from rbtable.io.label_rules import read_label
 from rbtable.io.missing_values import missing_values
 from rbtable.io.reference import ReferenceSource, read_reference
 from rbtable.io.repeated_rows import find_repeats
+from rbtable.io.synthetic_marks import SYNTHETIC, is_synthetic
 from rbtable.representation.association_findings import check_associations
 from rbtable.representation.overview_grid import add_gender_by_age
 from rbtable.representation.part_findings import check_parts
@@ -47,6 +51,15 @@ def _part_cells(table: Table, column: str) -> pd.Series:
     return cells.mask(text.isin(missing_values(table, column, text.dropna().drop_duplicates())))
 
 
+def _coverage(context: TableContext) -> None:
+    dataset = context.dataset
+    if 0 < (count := (made_up := is_synthetic(context.frame)).sum()) < len(made_up):
+        summary = f"{counted(count, 'synthetic row')} count in the shares, but not as coverage."
+        context.builder.findings.append(Finding(READING_NOTE, "info", summary))
+        dataset = dataset.take(np.flatnonzero(~made_up))
+    check_coverage(context.builder, dataset, context.coverage)
+
+
 def _parts(context: TableContext) -> None:
     if context.parts is not None:
         check_parts(context.builder, context.dataset, context.parts)
@@ -55,7 +68,7 @@ def _parts(context: TableContext) -> None:
 CHECKS: dict[str, Check] = {
     "shares": lambda context: check_shares(context.builder, context.dataset),
     "label_associations": lambda context: check_associations(context.builder, context.dataset),
-    "coverage": lambda context: check_coverage(context.builder, context.dataset, context.coverage),
+    "coverage": _coverage,
     "parts": _parts,
 }
 
@@ -139,6 +152,8 @@ def audit(
     audited = source
     if parts is not None and parts.name not in (*columns, label_column, *map(source.column, expected)):
         audited = replace(source, frame=source.frame.drop(columns=parts.name))  # parts need not be of one size
+    if is_synthetic(source.frame).any() and SYNTHETIC not in columns:
+        audited = replace(audited, frame=audited.frame.drop(columns=SYNTHETIC))
     attributes = extract_attributes(audited, columns, bins=bins, label=label_column, reference=expected)
     require_attributes(attributes, source)
     label_name = attributes.report_names.get(label_column or "")
@@ -162,6 +177,7 @@ def audit(
     check_columns(builder, attributes)
     check_missing(builder, attributes, "row")
     settings = {"columns": list(attributes.groups), "label": label_name, "reference": expected, "by": by}
+    settings["data"] = path_setting(table)
     limits = {"threshold": coverage.min_rows, "level": level, "max_level": max_level}
     return builder.build(
         "rbtable audit",

@@ -13,6 +13,7 @@ from rbcore.lexicons.lexicon_files import read_lexicons, table_sources
 from rbcore.report.report import Report
 from rbcore.runtime import Runtime
 from rbcore.wording import option_args
+from rbtable.io.audited_data import path_setting
 from rbtable.io.grouped_dataset import DEFAULT_TOLERANCE
 from rbtable.io.label_rules import require_label_for
 from rbtable.io.reference import ReferenceSource, read_reference
@@ -183,6 +184,7 @@ def audit(
     selected.run(context)
     report_omissions(context)
     settings = {
+        "data": path_setting(corpus),
         "text": source.text_option,
         "label": source.extra.name,
         "positive": positive,

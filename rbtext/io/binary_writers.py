@@ -122,7 +122,7 @@ def rewrite_sheet(corpus: Corpus, table: Table, output: Path, changes: RowChange
         put(table.header_line, width + 1, revision.weight[0])
     labels = {}
     for line, _, versions in changes:
-        if revision.new_rows:
+        if revision.new_rows and corpus.extra.name:
             label = sheet.cell(line, column_index(table.header, str(corpus.extra.name)) + 1).value
             labels[str(label)] = label
         if revision.weight:
@@ -135,7 +135,8 @@ def rewrite_sheet(corpus: Corpus, table: Table, output: Path, changes: RowChange
             put_cells(last, cells)
         revision.changed += any(versions)
     for row, record in enumerate(revision.new_rows, last + 1):
-        label = record[str(corpus.extra.name)]
-        put_cells(row, {**record, str(corpus.extra.name): labels.get(label, label)})
+        put_cells(
+            row, {name: labels.get(cell, cell) if name == corpus.extra.name else cell for name, cell in record.items()}
+        )
     with atomic_path(output) as scratch:
         workbook.save(scratch)

@@ -98,7 +98,7 @@ class Corpus:
     def distinct_extra_values(self) -> pd.Series:
         """The values of the extra field, as they are written. This reads the corpus again."""
         reader = self.with_extra_field(self.extra.name)
-        frames = (frame for _, table, parts in reader._tables() for frame in reader.table_frames(table, parts))
+        frames = (frame for _, frame in reader.named_frames())
         return pd.concat([distinct_labels(reader.extra.cells(frame)) for frame in frames]).rename(self.extra.name)
 
     def batches(self, raw: bool = False, roles: bool = False, records: bool = False) -> Iterator[pd.DataFrame]:
@@ -153,6 +153,10 @@ class Corpus:
             yield frame
             self._log_skipped_rows(table)
         self._log_skipped_rows(table)
+
+    def named_frames(self) -> Iterator[tuple[str, pd.DataFrame]]:
+        """All rows of a corpus that has columns, as they are, each frame with the `file` that `batches` gives it."""
+        return ((name, frame) for name, table, frames in self._tables() for frame in self.table_frames(table, frames))
 
     def _read_header(self, frame: pd.DataFrame, table: Table) -> None:
         self.columns, self.row_noun = list(frame.columns), table.row_noun if self.layout.path else "row"

@@ -124,7 +124,8 @@ class JsonRecords:
         return f"{members}{', ' * bool(json_value(text))}{json.dumps(name)}: {value}{before[len(members) :]}}}{after}"
 
     def new(self, record: Record) -> str:
-        label = record[self._label]
+        if not isinstance(label := record.get(self._label), str):
+            return json.dumps(record, ensure_ascii=False, default=str)
         typed = None if isinstance(self._first_label, str) else json_value(label.lower())
         return json.dumps({**record, self._label: label if typed is None else typed}, ensure_ascii=False)
 

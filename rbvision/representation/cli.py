@@ -8,7 +8,6 @@ import typer
 
 import rbvision
 from rbcore import command
-from rbcore.errors import InputError
 from rbtable import options
 from rbvision import image_options
 from rbvision.follow_up_commands import with_sheet_paths
@@ -42,15 +41,8 @@ def audit(
     verified: Annotated[
         list[Path] | None, typer.Option(metavar="TABLE", help="An earlier audit's to_verify.csv, filled in.")
     ] = None,
-    describe: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME=A|B", help='An attribute of whole images, as "light=daytime|night". May be repeated.'
-        ),
-    ] = None,
-    describe_faces: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=A|B", help="An attribute of faces. May be repeated.")
-    ] = None,
+    describe: image_options.Describe = None,
+    describe_faces: image_options.DescribeFaces = None,
     vocabulary: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="More conditions that should not give a class away.")
     ] = None,
@@ -146,19 +138,8 @@ def audit(
         lambda: partial(
             with_sheet_paths(out, rbvision.audit),
             folder,
-            describe=_parse_pairs("--describe", describe, "light=daytime|night"),
-            describe_faces=_parse_pairs("--describe-faces", describe_faces, "glasses=wearing glasses|no glasses"),
+            **image_options.parse_descriptions(describe, describe_faces),
             impossible=options.parse_impossible(impossible),
-            classifiers=_parse_pairs("--classifier", classifier, "age=MODEL"),
+            classifiers=image_options.parse_pairs("--classifier", classifier, "age=MODEL"),
         ),
     )
-
-
-def _parse_pairs(option: str, texts: list[str] | None, example: str) -> dict[str, str]:
-    pairs: dict[str, str] = {}
-    for text in texts or []:
-        name, _, value = (part.strip() for part in text.partition("="))
-        if not name or not value or name in pairs:
-            raise InputError(f"{option} {text!r} is not a new name and its value.", f'Write it as "{example}".')
-        pairs[name] = value
-    return pairs

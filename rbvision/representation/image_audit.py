@@ -17,6 +17,7 @@ from rbcore.wording import counted, option_args
 from rbtable.coverage.findings import CoverageOptions
 from rbtable.coverage.pair_findings import impossible_args
 from rbtable.io.attributes import RESULT_COLUMNS
+from rbtable.io.audited_data import path_setting
 from rbtable.io.reference import read_reference
 from rbvision.context.context_features import ContextFeatures
 from rbvision.context.geography import COUNTRY, Geography, find_geography
@@ -264,7 +265,8 @@ class ImageAudit(AuditContext):
                 "threshold": self.coverage.min_rows,
                 **{name: getattr(options, name) for name in ("level", "tolerance", "radius", "precision")},
             }
-        return settings | {"seed": options.seed} | self.checks.options
+        paths = {"data": path_setting(options.images), "metadata": path_setting(options.metadata)}
+        return settings | paths | {"seed": options.seed} | self.checks.options
 
     def inputs(self) -> list[object]:
         """The files that the report must not overwrite."""

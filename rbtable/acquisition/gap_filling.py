@@ -1,0 +1,140 @@
+"""Picks items one after another, each time the one that does most for the groups that are furthest below their target.
+
+An item is a row of probabilities over all attributes' groups, which is one-hot where the groups are known. A group has
+a gap if it has less than its target share, overall or within a group of another attribute, or if it or a pair of groups
+has too few items. A gap's size is the log of what it needs over what it has, so an empty cell comes first.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+_SMOOTHING = 2.0
+_SHORTLIST, _STEPS_PER_SHORTLIST = 256, 32
+_BATCH_SHARE = 0.01  # a step may add this share of a cell's smallest count
+_MIN_PROBABILITY = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """What the enlarged data should hold. The groups of all attributes are numbered together.
+
+    A matrix of [groups, groups] has a group by itself on its diagonal, and a pair elsewhere.
+
+    Attributes:
+        attribute_of: Each group's attribute.
+        shares: Each group's target share of its attribute, or NaN if the attribute has none.
+        min_counts: [groups, groups]: the items that each needs, or 0.
+        is_possible: [groups, groups]: False for a pair that cannot exist, as two groups of one attribute cannot.
+        coverage_weight: The weight of a gap in `min_counts`, against one in shares.
+        tolerance: A count within this fraction of what it needs is no notable gap.
+    """
+
+    attribute_of: np.ndarray
+    shares: np.ndarray
+    min_counts: np.ndarray
+    is_possible: np.ndarray
+    coverage_weight: float
+    tolerance: float
+
+    @cached_property
+    def _siblings(self) -> np.ndarray:
+        return (self.attribute_of[:, None] == self.attribute_of).astype(float)
+
+    @cached_property
+    def _odds(self) -> np.ndarray:
+        """[group, context]: how many items the group should have for each item of its attribute's other groups."""
+        shares = np.nan_to_num(self.shares)[:, None] * np.where(self._siblings, 1, self.is_possible)
+        others = self._siblings @ shares - shares
+        return np.where(np.isnan(self.shares)[:, None] | (others < 1e-9), np.nan, shares / np.maximum(others, 1e-9))
+
+    def needed_for_shares(self, counts: np.ndarray) -> np.ndarray:
+        """[group, context]: the count that would give the group its share there. NaN where it has no target."""
+        has_share = np.nan_to_num(self.shares)[:, None] > 0
+        others = self._siblings @ (counts * has_share) - counts * has_share
+        np.fill_diagonal(
+            others, self._siblings @ (counts.diagonal() * has_share[:, 0]) - counts.diagonal() * has_share[:, 0]
+        )
+        return np.where(self.is_possible, self._odds * others, np.nan)
+
+    def needed(self, counts: np.ndarray) -> np.ndarray:
+        """The count that closes every gap of each group and pair, as long as the others stay as they are."""
+        needed = np.nan_to_num(self.needed_for_shares(counts))
+        return np.maximum(np.maximum(needed, needed.T), self.min_counts)
+
+    def gaps(self, counts: np.ndarray) -> np.ndarray:
+        """The size of each group's and pair's gap. It is below 0 where there are too many."""
+        sizes = np.nan_to_num(np.log((self.needed_for_shares(counts) + _SMOOTHING) / (counts + _SMOOTHING)))
+        sizes = sizes + sizes.T - np.diag(sizes.diagonal())
+        coverage = self.coverage_weight * np.log((self.min_counts + _SMOOTHING) / (counts + _SMOOTHING))
+        return np.where(coverage > 0, np.maximum(sizes, coverage), sizes)
+
+    def is_notable(self, counts: np.ndarray) -> np.ndarray:
+        needed = np.nan_to_num(self.needed_for_shares(counts))
+        return (counts + 1 <= (1 - self.tolerance) * np.maximum(needed, needed.T)) | (counts + 0.5 < self.min_counts)
+
+
+class Picks(NamedTuple):
+    """For each pick, best first: its candidate, the two groups of the gap that it fills or -1, and its probability."""
+
+    candidates: np.ndarray
+    gaps: np.ndarray
+    probabilities: np.ndarray
+
+
+def pair_counts(items: sparse.csr_array, targets: Targets) -> np.ndarray:
+    """The expected number of items in each group and pair."""
+    counts = (items.T @ items).toarray() * (targets.attribute_of[:, None] != targets.attribute_of)
+    return counts + np.diag(items.sum(axis=0))
+
+
+def fill_gaps(
+    counts: np.ndarray, candidates: sparse.csr_array, supply: np.ndarray, targets: Targets, budget: int
+) -> Picks:
+    """Pick up to `budget` items. It stops early where every item that is left would only widen gaps.
+
+    Args:
+        counts: The `pair_counts` of the data.
+        candidates: [candidates, groups] of probabilities.
+        supply: How many items each candidate stands for.
+    """
+    counts, supply, picks, left = counts.astype(float), supply * (np.diff(candidates.indptr) > 0), [], budget
+    is_other = targets.attribute_of[:, None] != targets.attribute_of
+    while left:
+        available = np.flatnonzero(supply)
+        scores = _scores(candidates[available], targets.gaps(counts), targets.is_notable(counts), is_other)
+        shortlist = available[np.argsort(-scores, kind="stable")[: min(_SHORTLIST, np.isfinite(scores).sum())]]
+        rows, before = candidates[shortlist].toarray(), left
+        for _ in range(_STEPS_PER_SHORTLIST if len(shortlist) else 0):
+            gaps, is_notable = targets.gaps(counts), targets.is_notable(counts)
+            scores = np.where(supply[shortlist] > 0, _scores(rows, gaps, is_notable, is_other), -np.inf)
+            if not left or scores[best := scores.argmax()] == -np.inf:
+                break
+            cells = np.outer(rows[best], rows[best]) * is_other + np.diag(rows[best])
+            size = int(min(left, supply[shortlist[best]], 1 + _BATCH_SHARE * counts[cells > 0].min()))
+            filled = cells * np.maximum(gaps, 0) * (cells >= _MIN_PROBABILITY)
+            filled = filled * is_notable if (filled * is_notable).any() else filled
+            gap = np.unravel_index(filled.argmax(), filled.shape) if filled.any() else (-1, -1)
+            picks.append((shortlist[best], *gap, cells[gap] if filled.any() else np.nan, size))
+            counts += size * cells
+            supply[shortlist[best]], left = supply[shortlist[best]] - size, left - size
+        if left == before:
+            break
+    table = np.array(picks).reshape(-1, 5)
+    table = np.repeat(table, table[:, 4].astype(int), axis=0)
+    return Picks(table[:, 0].astype(int), table[:, 1:3].astype(int), table[:, 3])
+
+
+def _scores(
+    items: np.ndarray | sparse.csr_array, gaps: np.ndarray, is_notable: np.ndarray, is_other: np.ndarray
+) -> np.ndarray:
+    """The expected sum of an item's gaps, or -inf if that is below 0 and the item is unlikely to fill a notable one."""
+
+    def expected(values: np.ndarray) -> np.ndarray:
+        return items @ values.diagonal() + (items * (items @ (values * is_other))).sum(axis=1) / 2
+
+    scores = expected(gaps)
+    return np.where((scores > -1e-9) | (expected(is_notable.astype(float)) >= 0.5), scores, -np.inf)

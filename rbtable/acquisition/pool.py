@@ -1,0 +1,113 @@
+"""What `select` knows of the data and of the pool, whatever kind of item they hold."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from rbcore.errors import InputError
+from rbtable.acquisition.gap_filling import Targets
+from rbtable.coverage.collection_plan import ImpossibleRules
+from rbtable.coverage.plan_findings import unwanted_ages
+from rbtable.coverage.uncovered import DEFAULT_THRESHOLD
+from rbtable.io.attributes import find_combinations
+from rbtable.io.grouped_dataset import GroupedDataset
+
+_MAX_GROUPS = 1000
+_DEFAULT_COVERAGE_WEIGHT = 0.5
+
+
+@dataclass
+class DataAndPool:
+    """The data's items and then the pool's, as one data set.
+
+    Attributes:
+        items: Their groups. Its `label`, if any, keeps its own shares, and the groups are evened out within each class.
+        data_size: How many of them are the data's.
+        keys: The columns that name each of the pool's items in selected.csv.
+        copies: A number for each item, which its near-copies share.
+        probabilities: For a predicted attribute, [items, groups]. Only the pool's rows are used.
+        vectors: The items' embeddings, where they are needed.
+        sources: The source of each of the pool's items.
+        perceived: The attributes that a model predicted.
+        pool_unit: What one of the pool's items is called, if not as the data's are.
+    """
+
+    items: GroupedDataset
+    data_size: int
+    keys: pd.DataFrame
+    copies: np.ndarray
+    probabilities: Mapping[str, np.ndarray] = field(default_factory=dict)
+    vectors: np.ndarray | None = None
+    sources: pd.Series | None = None
+    perceived: Sequence[str] = ()
+    pool_unit: str | None = None
+
+    @cached_property
+    def groups(self) -> pd.DataFrame:
+        """The `attribute` and `group` of each column of `memberships`."""
+        pairs = [(name, group) for name, column in self.items.frame.items() for group in column.cat.categories]
+        if len(pairs) > _MAX_GROUPS:
+            raise InputError(
+                f"The attributes have {len(pairs):,} groups, past the limit of {_MAX_GROUPS:,}.",
+                "Name fewer with --columns.",
+            )
+        return pd.DataFrame(pairs, columns=["attribute", "group"], dtype="str")
+
+    def memberships(self, is_soft: bool) -> sparse.csr_array:
+        """[items, groups], one-hot. With `is_soft`, the pool's predicted attributes have their probabilities."""
+        blocks = []
+        for name, column in self.items.frame.items():
+            codes, size = column.cat.codes.to_numpy(), len(column.cat.categories)
+            known = np.flatnonzero(codes >= 0)
+            blocks.append(sparse.csr_array((np.ones(len(known)), (known, codes[known])), (len(codes), size)))
+            if is_soft and name in self.probabilities:
+                soft = sparse.csr_array(self.probabilities[str(name)][self.data_size :].round(3))
+                blocks[-1] = sparse.vstack([blocks[-1][: self.data_size], soft])
+        return sparse.csr_array(sparse.hstack(blocks))
+
+    def describe(self, *groups: int) -> str:
+        rows = self.groups.iloc[sorted(set(groups))].itertuples()
+        return " and ".join(f"{self.name_of(row.attribute)} = {row.group}" for row in rows)
+
+    def name_of(self, attribute: str) -> str:
+        return "perceived " * (attribute in self.perceived) + attribute
+
+    @property
+    def unit(self) -> str:
+        return self.pool_unit or self.items.unit
+
+    def targets(self, threshold: int | None, impossible: ImpossibleRules) -> Targets:
+        """As in an audit: the reference's shares, or else equal ones, except for age and the label."""
+        items, groups, data = self.items, self.groups, self.items.take(np.arange(self.data_size))
+        attribute_of, shares = pd.factorize(groups["attribute"])[0], []
+        for name, column in items.frame.items():
+            size, is_free = len(column.cat.categories), name == items.label or items.age_ranges(str(name)) is not None
+            is_free |= items.attributes.groups[str(name)].binned
+            shares += list(items.attributes.expected.get(str(name), np.full(size, np.nan if is_free else 1 / size)))
+        index = {pair: number for number, pair in enumerate(groups.itertuples(index=False, name=None))}
+        is_possible = (attribute_of[:, None] != attribute_of) | np.eye(len(groups), dtype=bool)
+        is_wanted = np.array(shares) != 0
+        for rule in unwanted_ages(data):
+            is_wanted[[index[pair] for pair in rule.items()]] = False
+        for rule in find_combinations(items.frame, impossible):
+            members = [index[pair] for pair in rule.items()]
+            if len(members) == 1:
+                is_wanted[members], shares[members[0]] = False, shares[members[0]] * 0
+            for first, second in product(members, members) if len(members) == 2 else ():
+                is_possible[first, second] &= first == second
+        is_possible &= np.outer(is_wanted | (np.array(shares) == 0), is_wanted | (np.array(shares) == 0)) | np.eye(
+            len(groups), dtype=bool
+        )
+        min_counts = (threshold or DEFAULT_THRESHOLD) * (is_possible & np.outer(is_wanted, is_wanted))
+        weight = 1.0 if threshold else _DEFAULT_COVERAGE_WEIGHT
+        return Targets(attribute_of, np.array(shares), min_counts, is_possible, weight, items.tolerance)
+
+    @cached_property
+    def is_copy(self) -> np.ndarray:
+        """Which of the pool's items repeat one of the data, or an earlier one of the pool."""
+        return pd.Index(self.copies).duplicated()[self.data_size :]

@@ -1,0 +1,1 @@
+"""Selects the documents of a pool that fill the gaps of a corpus."""

@@ -1,0 +1,1 @@
+"""Selects the images of a pool that fill the gaps of a set."""
