@@ -50,7 +50,7 @@ def faces(data, folder=None, draws=10):
         print(f"{missing:35} {np.mean(shares):.2f} {min(shares):.2f}", flush=True)
 
 
-def tailoring(data, seeds=10):
+def tailoring(data, seeds=30):
     labels = pd.read_csv(data / "tables/fairface/labels.csv")
     bands, rng = labels["age"].value_counts(), np.random.default_rng(0)
     spread = pd.DataFrame(rng.dirichlet(np.full(10, 0.5), len(bands)).T * bands.to_numpy(), columns=bands.index)
@@ -70,7 +70,7 @@ def tailoring(data, seeds=10):
                     for group in rng.choice(shares.columns, 10, p=shares.loc[source]):
                         planner.record(source, group)
                 spent.append(planner.spent)
-            ratios[kind] = round(np.mean(spent) / bound, 3)
+            ratios[kind] = f"{np.mean(spent) / bound:.2f}"
         print(f"{name}: bound {bound:,.0f}; cost over the bound: {ratios}", flush=True)
 
 

@@ -13,6 +13,7 @@ from rbcore.parallel import single_threaded_fit
 
 _FOLDS, _ROUNDS, _MAX_ROWS = 3, 10, 20_000
 _CURVE_SHARES = (0.125, 0.25, 0.5, 1.0)
+_TUNER_ROUNDS, _MIN_CURVE_SIZE = 4, 30
 _MIN_EXPONENT, _MAX_EXPONENT = 0.01, 1.0
 _OPTIMISM = 0.5
 _MIN_PROBABILITY = 1e-6
@@ -81,16 +82,25 @@ def min_max_sampling(task: Task, pool: np.ndarray, budget: int, rng: np.random.G
     return picked
 
 
-def slice_tuner(task: Task, pool: np.ndarray, budget: int) -> np.ndarray:
-    """Fit each slice's learning curve on nested subsets, and lower the losses and their spread most."""
-    pool, sizes = pool[task.slices[pool] >= 0], task.sizes(task.data)
-    log_losses = np.log(np.maximum([task.losses(task.data, share) for share in _CURVE_SHARES], _MIN_PROBABILITY))
-    slopes, intercepts = np.polyfit(np.log(_CURVE_SHARES), log_losses, 1, w=np.sqrt(_CURVE_SHARES))
-    # A slice with hardly any items has no curve yet, so it is taken to learn as the root of its size.
-    exponents = np.where(sizes < 2 * _FOLDS, 0.5, np.clip(-slopes, _MIN_EXPONENT, _MAX_EXPONENT))
-    order = allocate(np.exp(intercepts), exponents, np.maximum(sizes, 1), task.sizes(pool), budget)
-    queues = [iter(pool[task.slices[pool] == number]) for number in range(task.num_slices)]
-    return np.array([next(queues[number]) for number in order], int)
+def slice_tuner(task: Task, pool: np.ndarray, budget: int, rng: np.random.Generator) -> np.ndarray:
+    """Fit each slice's learning curve on nested subsets, and lower the losses and their spread most.
+
+    If the pool has labels, the budget is spent in rounds, and the curves are fitted again with what was picked.
+    """
+    pool, picked = pool[task.slices[pool] >= 0], pool[:0]
+    rounds = _TUNER_ROUNDS if (task.labels[pool] >= 0).all() else 1
+    for size in filter(None, map(len, np.array_split(np.arange(budget), rounds))):
+        items = rng.permutation(np.append(task.data, picked))
+        log_losses = np.log(np.maximum([task.losses(items, share) for share in _CURVE_SHARES], _MIN_PROBABILITY))
+        slopes, intercepts = np.polyfit(np.log(_CURVE_SHARES), log_losses, 1, w=np.sqrt(_CURVE_SHARES))
+        # A slice with few items has no curve of its own yet, so it is taken to learn as the root of its size.
+        sizes = task.sizes(items)
+        exponents = np.where(sizes < _MIN_CURVE_SIZE, 0.5, np.clip(-slopes, _MIN_EXPONENT, _MAX_EXPONENT))
+        order = allocate(np.exp(intercepts), exponents, np.maximum(sizes, 1), task.sizes(pool), size)
+        queues = [iter(pool[task.slices[pool] == number]) for number in range(task.num_slices)]
+        picked = np.append(picked, np.array([next(queues[number]) for number in order], int))
+        pool = pool[~np.isin(pool, picked)]
+    return picked
 
 
 def allocate(

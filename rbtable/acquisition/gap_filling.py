@@ -3,6 +3,7 @@
 An item is a row of probabilities over all attributes' groups, which is one-hot where the groups are known. A group has
 a gap if it has less than its target share, overall or within a group of another attribute, or if it or a pair of groups
 has too few items. A gap's size is the log of what it needs over what it has, so an empty cell comes first.
+It is weighted down if the data's own gap was within chance, or the budget would go to evening out noise.
 """
 
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ _SMOOTHING = 2.0
 _SHORTLIST, _STEPS_PER_SHORTLIST = 256, 32
 _BATCH_SHARE = 0.01  # a step may add this share of a cell's smallest count
 _MIN_PROBABILITY = 0.25
+_EM_STEPS = 100
+_CLEAR_Z, _MIN_WEIGHT, _MISSING_WEIGHT = 3.0, 0.1, 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +32,8 @@ class Targets:
         shares: Each group's target share of its attribute, or NaN if the attribute has none.
         min_counts: [groups, groups]: the items that each needs, or 0.
         is_possible: [groups, groups]: False for a pair that cannot exist, as two groups of one attribute cannot.
-        coverage_weight: The weight of a gap in `min_counts`, against one in shares.
+        counts: The `pair_counts` of the data, corrected for a model's errors.
+        is_coverage_asked: Whether the user chose `min_counts`. Even a small gap in them then counts in full.
         tolerance: A count within this fraction of what it needs is no notable gap.
     """
 
@@ -37,7 +41,8 @@ class Targets:
     shares: np.ndarray
     min_counts: np.ndarray
     is_possible: np.ndarray
-    coverage_weight: float
+    counts: np.ndarray
+    is_coverage_asked: bool
     tolerance: float
 
     @cached_property
@@ -50,6 +55,25 @@ class Targets:
         shares = np.nan_to_num(self.shares)[:, None] * np.where(self._siblings, 1, self.is_possible)
         others = self._siblings @ shares - shares
         return np.where(np.isnan(self.shares)[:, None] | (others < 1e-9), np.nan, shares / np.maximum(others, 1e-9))
+
+    @cached_property
+    def _share_weights(self) -> np.ndarray:
+        """[group, context], by how clearly the data's shares of that attribute are uneven there."""
+        needed = self.needed_for_shares(self.counts)
+        variances = np.nan_to_num(self._odds) * (needed + self.counts) + 1
+        clarity = np.nan_to_num(np.maximum(needed - self.counts, 0) ** 2 / variances) / _CLEAR_Z**2
+        by_attribute = np.maximum.reduceat(np.where(self._siblings, clarity.diagonal()[:, None], clarity), self._starts)
+        return np.clip(by_attribute[self.attribute_of], _MIN_WEIGHT, 1)
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        return np.unique(self.attribute_of, return_index=True)[1]
+
+    @cached_property
+    def _coverage_weights(self) -> np.ndarray:
+        """By how much was lacking at first: a missing group comes before an uneven share, and a thin one after."""
+        shortfalls = np.maximum(1 - self.counts / np.maximum(self.min_counts, 1), 0)
+        return np.maximum(_MISSING_WEIGHT * shortfalls**2, 1.0 if self.is_coverage_asked else _MIN_WEIGHT)
 
     def needed_for_shares(self, counts: np.ndarray) -> np.ndarray:
         """[group, context]: the count that would give the group its share there. NaN where it has no target."""
@@ -68,8 +92,9 @@ class Targets:
     def gaps(self, counts: np.ndarray) -> np.ndarray:
         """The size of each group's and pair's gap. It is below 0 where there are too many."""
         sizes = np.nan_to_num(np.log((self.needed_for_shares(counts) + _SMOOTHING) / (counts + _SMOOTHING)))
+        sizes *= self._share_weights
         sizes = sizes + sizes.T - np.diag(sizes.diagonal())
-        coverage = self.coverage_weight * np.log((self.min_counts + _SMOOTHING) / (counts + _SMOOTHING))
+        coverage = self._coverage_weights * np.log((self.min_counts + _SMOOTHING) / (counts + _SMOOTHING))
         return np.where(coverage > 0, np.maximum(sizes, coverage), sizes)
 
     def is_notable(self, counts: np.ndarray) -> np.ndarray:
@@ -85,23 +110,36 @@ class Picks(NamedTuple):
     probabilities: np.ndarray
 
 
-def pair_counts(items: sparse.csr_array, targets: Targets) -> np.ndarray:
+def pair_counts(items: sparse.csr_array, attribute_of: np.ndarray) -> np.ndarray:
     """The expected number of items in each group and pair."""
-    counts = (items.T @ items).toarray() * (targets.attribute_of[:, None] != targets.attribute_of)
+    counts = (items.T @ items).toarray() * (attribute_of[:, None] != attribute_of)
     return counts + np.diag(items.sum(axis=0))
 
 
-def fill_gaps(
-    counts: np.ndarray, candidates: sparse.csr_array, supply: np.ndarray, targets: Targets, budget: int
-) -> Picks:
+def corrected_counts(counts: np.ndarray, attribute_of: np.ndarray, confusion: np.ndarray) -> np.ndarray:
+    """The `pair_counts` of the true groups that are likeliest to give these of the predicted ones, by EM.
+
+    A group that is missing still gets a few false positives, which would hide much of its gap.
+
+    Args:
+        confusion: [true group, predicted group], with a block for each attribute.
+    """
+    singles, pairs = counts.diagonal(), counts * (attribute_of[:, None] != attribute_of)
+    true_singles, true_pairs = singles + 1, (pairs + 1) * (attribute_of[:, None] != attribute_of)
+    for _ in range(_EM_STEPS):
+        true_singles = true_singles * (confusion @ (singles / (true_singles @ confusion + 1e-12)))
+        true_pairs = true_pairs * (confusion @ (pairs / (confusion.T @ true_pairs @ confusion + 1e-12)) @ confusion.T)
+    return true_pairs + np.diag(true_singles)
+
+
+def fill_gaps(candidates: sparse.csr_array, supply: np.ndarray, targets: Targets, budget: int) -> Picks:
     """Pick up to `budget` items. It stops early where every item that is left would only widen gaps.
 
     Args:
-        counts: The `pair_counts` of the data.
         candidates: [candidates, groups] of probabilities.
         supply: How many items each candidate stands for.
     """
-    counts, supply, picks, left = counts.astype(float), supply * (np.diff(candidates.indptr) > 0), [], budget
+    counts, supply, picks, left = targets.counts.astype(float), supply * (np.diff(candidates.indptr) > 0), [], budget
     is_other = targets.attribute_of[:, None] != targets.attribute_of
     while left:
         available = np.flatnonzero(supply)

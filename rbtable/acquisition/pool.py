@@ -7,10 +7,10 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import linalg, sparse
 
 from rbcore.errors import InputError
-from rbtable.acquisition.gap_filling import Targets
+from rbtable.acquisition.gap_filling import Targets, corrected_counts, pair_counts
 from rbtable.coverage.collection_plan import ImpossibleRules
 from rbtable.coverage.plan_findings import unwanted_ages
 from rbtable.coverage.uncovered import DEFAULT_THRESHOLD
@@ -18,7 +18,6 @@ from rbtable.io.attributes import find_combinations
 from rbtable.io.grouped_dataset import GroupedDataset
 
 _MAX_GROUPS = 1000
-_DEFAULT_COVERAGE_WEIGHT = 0.5
 
 
 @dataclass
@@ -35,6 +34,7 @@ class DataAndPool:
         sources: The source of each of the pool's items.
         perceived: The attributes that a model predicted.
         pool_unit: What one of the pool's items is called, if not as the data's are.
+        confusions: For an attribute that is predicted for the data, the rates of [true group, predicted group].
     """
 
     items: GroupedDataset
@@ -46,6 +46,7 @@ class DataAndPool:
     sources: pd.Series | None = None
     perceived: Sequence[str] = ()
     pool_unit: str | None = None
+    confusions: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @cached_property
     def groups(self) -> pd.DataFrame:
@@ -104,8 +105,15 @@ class DataAndPool:
             len(groups), dtype=bool
         )
         min_counts = (threshold or DEFAULT_THRESHOLD) * (is_possible & np.outer(is_wanted, is_wanted))
-        weight = 1.0 if threshold else _DEFAULT_COVERAGE_WEIGHT
-        return Targets(attribute_of, np.array(shares), min_counts, is_possible, weight, items.tolerance)
+        counts = pair_counts(self.memberships(is_soft=False)[: self.data_size], attribute_of)
+        if self.confusions:
+            blocks = (
+                self.confusions.get(str(name), np.eye(len(one.cat.categories))) for name, one in items.frame.items()
+            )
+            counts = corrected_counts(counts, attribute_of, linalg.block_diag(*blocks))
+        return Targets(
+            attribute_of, np.array(shares), min_counts, is_possible, counts, bool(threshold), items.tolerance
+        )
 
     @cached_property
     def is_copy(self) -> np.ndarray:

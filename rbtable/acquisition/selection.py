@@ -16,7 +16,7 @@ from rbtable.acquisition.error_driven import Task, limited_data, min_max_samplin
 from rbtable.acquisition.findings.accuracy import check_accuracy
 from rbtable.acquisition.findings.filled_gaps import check_filled_gaps
 from rbtable.acquisition.findings.sources import check_sources
-from rbtable.acquisition.gap_filling import Targets, fill_gaps, pair_counts
+from rbtable.acquisition.gap_filling import Targets, fill_gaps
 from rbtable.acquisition.pool import DataAndPool
 from rbtable.coverage.collection_plan import ImpossibleRules
 from rbtable.io.distinct_rows import DistinctRows
@@ -83,11 +83,7 @@ def select_items(
             raise InputError(
                 "min-max retrains on what it picks, but the pool has no labels.", "Use --strategy slice-tuner."
             )
-        items = (
-            min_max_sampling(task, pool, options.budget, rng)
-            if options.strategy == MIN_MAX
-            else slice_tuner(task, pool, options.budget)
-        )
+        items = (min_max_sampling if options.strategy == MIN_MAX else slice_tuner)(task, pool, options.budget, rng)
         picked, details = items - both.data_size, {"gap": [slice_names[number] for number in task.slices[items]]}
     builder.tables["selected"] = both.keys.iloc[picked].reset_index(drop=True).assign(**details).astype({"gap": "str"})
     at_random = rng.permutation(available)[: len(picked)]
@@ -114,9 +110,7 @@ def _by_gaps(
     if not both.probabilities and len(available):
         kinds = pd.factorize(DistinctRows.from_frame(both.items.frame.iloc[available + both.data_size]).inverse)[0]
     candidates = memberships[available[np.unique(kinds, return_index=True)[1]] + both.data_size]
-    picks = fill_gaps(
-        pair_counts(memberships[: both.data_size], targets), candidates, np.bincount(kinds), targets, budget
-    )
+    picks = fill_gaps(candidates, np.bincount(kinds), targets, budget)
     starts = np.cumsum(np.bincount(kinds)) - np.bincount(kinds)
     turns = pd.Series(picks.candidates).groupby(picks.candidates).cumcount().to_numpy()
     picked = available[np.argsort(kinds, kind="stable")][starts[picks.candidates] + turns]

@@ -10,7 +10,7 @@ from rbcore.errors import InputError, require_range, require_seed
 from rbcore.stats.intervals import ALPHA
 from rbcore.wording import listed
 
-_PRIOR_GROUP_COUNT = 2.0  # a source's prior is worth this many items of a group, at the share that all sources show
+_SHARPENING = 4.0  # plain Thompson sampling explores more than a few thousand draws can repay
 _BISECTIONS = 40
 
 
@@ -69,7 +69,7 @@ class SourcePlanner:
                 raise InputError("A source's shares are below 0, or add up to over 1.", "Give fractions.")
 
     def plan(self) -> pd.Series:
-        """The cheapest draws whose expected items meet what is still needed. No policy has a lower expected cost.
+        """The cheapest draws whose expected items meet what is still needed. With known shares, no policy costs less.
 
         Returns:
             The number of draws from each source, by the known shares or by their estimates so far.
@@ -78,8 +78,7 @@ class SourcePlanner:
             >>> rbtable.SourcePlanner({"f": 5}, {"web": 1}, {"web": {"f": 0.1}}).plan().round().tolist()
             [50.0]
         """
-        posterior = self._posterior()
-        shares = (posterior / posterior.sum(axis=1, keepdims=True))[:, :-1] if self._shares is None else self._shares
+        shares = np.divide(*self._posterior()) if self._shares is None else self._shares
         return pd.Series(self._cheapest(shares), pd.Index(self._sources, tupleize_cols=False))
 
     def next_source(self) -> Hashable | None:
@@ -96,8 +95,8 @@ class SourcePlanner:
             return None
         shares = self._shares
         if shares is None:
-            draws = self._rng.standard_gamma(self._posterior())
-            shares = (draws / draws.sum(axis=1, keepdims=True))[:, :-1].clip(1e-7)
+            hits, draws = self._posterior()
+            shares = self._rng.gamma(hits * _SHARPENING, 1 / (draws * _SHARPENING)).clip(1e-7)
         plan = self._cheapest(shares)
         return self._sources[self._rng.choice(len(plan), p=plan / plan.sum())]
 
@@ -152,10 +151,10 @@ class SourcePlanner:
             *confidence_sequence(self._counts[:, columns], self._counts.sum(axis=1, keepdims=True)), shares, tolerance
         )
 
-    def _posterior(self) -> np.ndarray:
-        """Each source's Dirichlet parameters, with a prior that is centred on the shares of all sources together."""
-        overall = self._counts.sum(axis=0) + 1
-        return self._counts + _PRIOR_GROUP_COUNT * self._counts.shape[1] * overall / overall.sum()
+    def _posterior(self) -> tuple[np.ndarray, np.ndarray]:
+        """The gamma posterior of each share, as hits and draws. The prior is one hit, at the rate of all sources."""
+        overall = (self._counts.sum(axis=0) + 1) / (self._counts.sum() + self._counts.shape[1])
+        return self._counts[:, :-1] + 1, self._counts.sum(axis=1, keepdims=True) + 1 / overall[:-1]
 
     def _cheapest(self, shares: np.ndarray) -> np.ndarray:
         needs = np.array(list(self.remaining.values()), float)

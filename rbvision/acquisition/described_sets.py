@@ -22,6 +22,7 @@ from rbvision.inference.image_features import ImageFeatures
 from rbvision.inference.user_labels import attach_labels
 from rbvision.io.image_set import ImageSet
 from rbvision.io.metadata_table import embedded_metadata_table, read_metadata_table, read_user_metadata
+from rbvision.representation.face_model_error import measured_confusion
 from rbvision.representation.near_duplicates import duplicate_groups
 from rbvision.representation.nearest_neighbours import NormalizedRows
 
@@ -124,6 +125,21 @@ def as_one_dataset(
         probs = pool.probabilities[name].reindex(columns=items.frame[name].cat.categories, fill_value=0).to_numpy()
         probabilities[name] = np.pad(probs, ((len(data.rows), 0), (0, 0)))
     return items, probabilities
+
+
+def measured_confusions(data: DescribedSet, items: GroupedDataset) -> dict[str, np.ndarray]:
+    """The rates of [true group, predicted group] of the built-in heads, where they gave all of the data's groups."""
+    faces, confusions = data.attributes.faces, {}
+    for name, attribute in faces.perceived.items():
+        if name in items.frame and attribute.classifier.head and attribute.user_labels.isna().all():
+            source, groups = faces.perceived[AGE] if attribute.is_age else attribute, items.frame[name].cat.categories
+            codes = groups.get_indexer(pd.Series(source.classifier.categories).replace(attribute.range_of_band or {}))
+            pooling, classes = np.eye(len(groups))[codes], source.predicted.array.codes
+            rates = measured_confusion(source.classifier.name, classes, pooling, 0, 0).rates
+            counts = pooling.T @ ((np.bincount(classes, minlength=len(rates)) + 1)[:, None] * rates) @ pooling
+            counts += np.diag(counts.sum(axis=1) == 0)  # a group that only the user's labels of the pool have
+            confusions[name] = counts / counts.sum(axis=1, keepdims=True)
+    return confusions
 
 
 def copy_ids(data: DescribedSet, pool: DescribedSet, models: AttributeModels, vectors: np.ndarray | None) -> np.ndarray:

@@ -36,7 +36,7 @@ from rbvision.io.image_set import ImageSource, SetOptions, find_images
 from rbvision.io.new_image_folder import require_empty_folder
 from rbvision.representation.findings.image_overview import check_user_table
 
-_PICTURES_SHOWN = 24
+_PICTURES_SHOWN, _GROUP_PHOTO_FACES = 24, 2
 
 
 @accepts_streams
@@ -72,7 +72,8 @@ def select(
 ) -> Report:
     """Select the images of a pool that fill a set's gaps, the largest first, allowing for the model's confidence.
 
-    If most of the data's images show a face, its faces are counted, and a pool image is judged by its most central one.
+    If most of the data's images show a face, each image counts by its most central one. Of data that
+    has two faces or more to an image, all are counted.
 
     Args:
         data: Images, as for `audit`; or the folder of their audit, whose metadata and reference are then the defaults.
@@ -136,9 +137,11 @@ def select(
         for one, table, shares in zip(sets, (metadata, pool_metadata), (expected, ages), strict=True)
     ]
     by_face = known[0].features.mostly_faces and not wants_regions(columns)
+    # Outside group photos, a second face is in the background, and is the one that the models most often get wrong.
+    all_faces = bool(known[0].features.face_counts.mean() >= _GROUP_PHOTO_FACES)
     first, second = (
-        described_sets.describe_items(one, by_face, all_faces)
-        for one, all_faces in zip(known, (True, False), strict=True)
+        described_sets.describe_items(known[0], by_face, all_faces),
+        described_sets.describe_items(known[1], by_face, False),
     )
     options.require_pool(len(second.rows), sets[1].name, "readable image")
 
@@ -157,7 +160,7 @@ def select(
     left_out = [class_name, first.attributes.label, getattr(sources, "name", None)]
     names = described_sets.shared_columns(first, second, None if wants_regions(columns) else columns, left_out)
     items, probabilities = described_sets.as_one_dataset(
-        first, second, [] if wants_regions(columns) else names, class_name, "face" if by_face else "image"
+        first, second, [] if wants_regions(columns) else names, class_name, "face" if by_face and all_faces else "image"
     )
     image_vectors, vectors, has_attributes = None, None, bool(items.attributes.groups.keys() - {items.label})
     if label is not None or not has_attributes:
@@ -174,6 +177,7 @@ def select(
     both = DataAndPool(
         items, len(first.rows), second.rows[["file"]], copies, probabilities, vectors, sources, perceived, "image"
     )
+    both.confusions = described_sets.measured_confusions(first, items) if by_face else {}
 
     builder = ReportBuilder()
     args = option_args({"reference": reference, **models.options()})
@@ -229,5 +233,7 @@ def _report_reading(builder: ReportBuilder, data: DescribedSet, pool: DescribedS
             Finding("input", "info", f"No face was found in {counted(count, 'image')} of the pool.")
         )
     if by_face and (count := int((pool.features.face_counts > 1).sum())):
-        summary = f"With several faces in {counted(count, 'image')} of the pool, only the most central one counts here."
-        builder.findings.append(Finding("input", "info", summary))
+        summary = f"{counted(count, 'image')} of the pool show several faces. Only the most central one counts here."
+        builder.findings.append(
+            Finding("input", "info", f"{summary} An audit counts all, unless it has --faces central.")
+        )

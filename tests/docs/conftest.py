@@ -46,7 +46,7 @@ def write_photos(folder):
         face.rotate(tilt).save(folder / f"photos/{label}/{label}{tilt}.jpg")
     names = sorted(path.relative_to(folder / "photos").as_posix() for path in folder.glob("photos/*/*"))
     pd.DataFrame({"file": names, "gender": "female", "race": list("aabb")}).to_csv(folder / "labels.csv", index=False)
-    for copy in ("scenes", "coco/val2017", "yolo/images"):
+    for copy in ("scenes", "pool", "coco/val2017", "yolo/images"):
         shutil.copytree(folder / "photos/crew", folder / copy)
     shutil.make_archive(folder / "photos", "zip", folder / "photos")
     (folder / "shards").mkdir()
@@ -92,6 +92,7 @@ def write_texts(folder):
         pd.DataFrame(rows, columns=["text", "toxic"]).to_csv(folder / f"{name}.csv", index=False)
     (folder / "books").mkdir()
     (folder / "books/one.txt").write_text("He met the man and his king. She met the woman and her queen.\n" * 200)
+    (folder / "blocklist.txt").write_text("gay\nvile\n")
     (folder / "queries.txt").write_text("a kind nurse\na late pilot\n")
     (folder / "prompts.csv").write_text("prompt\nShe opened the door.\n")
     (folder / "templates.csv").write_text("template,label\nA/an {identity} wrote this.,0\nI hate the {identity}.,1\n")
@@ -134,6 +135,12 @@ def write_tables(folder):
     groups = {"sex": ["female", "male"], "race": list("abc"), "age": ["young", "old"], "hired": [0, 1]}
     people = pd.DataFrame({name: random.choice(values, 300) for name, values in groups.items()})
     people.to_csv(folder / "people.csv", index=False)
+    scores = {
+        "site": random.choice(["web", "fair"], 300),
+        "quality": random.integers(100, size=300),
+        "words": random.integers(100, size=300),
+    }
+    people.sample(frac=1, random_state=0).assign(**scores).to_csv(folder / "applicants.csv", index=False)
     predicted = people["hired"] ^ (random.random(300) < np.where(people["race"] == "a", 0.5, 0.1))
     people.assign(predicted=predicted, loss=random.random(300)).to_csv(folder / "results.csv", index=False)
 

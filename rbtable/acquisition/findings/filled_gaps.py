@@ -25,10 +25,10 @@ def check_filled_gaps(
 ) -> None:
     """Counts are of the known or predicted groups, as in an audit. A random pick's are its expected ones."""
     memberships, available = both.memberships(is_soft=False), np.flatnonzero(~both.is_copy)
-    before, added, offered = (
-        pair_counts(memberships[rows], targets)
-        for rows in (np.arange(both.data_size), picked + both.data_size, available + both.data_size)
+    added, offered = (
+        pair_counts(memberships[rows + both.data_size], targets.attribute_of) for rows in (picked, available)
     )
+    before = pair_counts(memberships[: both.data_size], targets.attribute_of)
     counts = dict(
         zip(_STAGES, (before, before + added, before + offered * len(picked) / max(1, len(available))), strict=True)
     )

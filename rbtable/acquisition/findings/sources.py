@@ -12,7 +12,7 @@ from rbcore.report.content import Finding, Section, Text
 from rbcore.report.previews import table_preview
 from rbcore.stats.intervals import ALPHA, share_interval
 from rbcore.wording import counted, listed
-from rbtable.acquisition.gap_filling import Targets, fill_gaps, pair_counts
+from rbtable.acquisition.gap_filling import Targets, fill_gaps
 from rbtable.acquisition.pool import DataAndPool
 from rbtable.acquisition.tailoring import can_reach, cheapest_draws, mixture_distance
 from rbtable.io.distinct_rows import DistinctRows
@@ -33,7 +33,6 @@ def check_sources(
     candidates = memberships[rows[np.unique(kinds, return_index=True)[1]] + both.data_size]
     counts = pd.crosstab(codes, kinds).to_numpy()
     picks = fill_gaps(
-        pair_counts(memberships[: both.data_size], targets),
         candidates,
         np.full(counts.shape[1], budget),
         targets,
