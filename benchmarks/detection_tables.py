@@ -62,6 +62,12 @@ def table_scenarios(data):
             rows.assign(sex=rng.permutation(rows["sex"])), label="income", attribute="sex", min_support=0.05
         ).reaches("warn")
 
+    def labels_from_a_model(rng):
+        """The gap is real, but no pattern's labels stray from a linear model."""
+        rows = adult[columns].sample(2000, random_state=rng)
+        rows["label"] = rng.logistic(size=len(rows)) + (rows["sex"] == "Male") + (rows["age"] - 60) / 20 > 0
+        return any(one.check == "causes" for one in warnings(rbtable.explain_gap(rows, label="label", attribute="sex")))
+
     return [
         Scenario("69 men to 31 women, beside 20 other columns, is the first finding", True, uneven_split),
         Scenario("No women over 50 in 300 rows is the first finding", True, no_older_women),
@@ -78,4 +84,5 @@ def table_scenarios(data):
         ),
         Scenario("A random filter has a warning", False, partial(keep_rates, women, 0.6)),
         Scenario("A model's gap between shuffled groups has a warning", False, shuffled_groups),
+        Scenario("A model's gap has a cause, where the labels follow the model", False, labels_from_a_model),
     ]

@@ -36,7 +36,7 @@ def test_every_option_reaches_the_job_with_the_functions_default(name, monkeypat
     calls, command = [], COMMANDS[name]
     monkeypatch.setattr(shared, "run_job", lambda options, job, **_: calls.append((dict(options), job)))
     required = [option.opts[0] for option in command.params if option.required]
-    words = [word for option in required for word in ([option, "a"] if option.startswith("-") else ["a"])]
+    words = [word for option in required for word in ([option, "1"] if option.startswith("-") else ["a"])]
     package, subcommand = name.split()
     CliRunner().invoke(import_module(f"{package}.cli").app, [subcommand, *words], catch_exceptions=False)
     ((options, job),) = calls

@@ -11,12 +11,13 @@ import pandas as pd
 
 from rbcore.errors import InputError
 from rbcore.input_streams import accepts_streams
-from rbcore.io.atomic import refuse_overwriting
+from rbcore.io.atomic import is_one_of, refuse_overwriting
 from rbcore.io.table import Table
 from rbcore.io.table_reader import TableSource, read_table
 from rbcore.io.table_writer import require_table_suffix, write_table
 from rbcore.names import find_column
 from rbcore.report.builder import ReportBuilder
+from rbcore.report.content import Finding
 from rbcore.report.previews import reading_findings
 from rbcore.report.report import Report
 from rbcore.wording import command_line, counted, listed, path_argument
@@ -99,6 +100,12 @@ def select(
     options = SelectOptions.from_arguments(locals())
     audit_files, data, settings = audited_source(data, "rbtable audit")
     inputs = [path for path in (data, pool, reference, embeddings, *audit_files) if isinstance(path, str | os.PathLike)]
+    if (
+        isinstance(data, str | os.PathLike)
+        and isinstance(pool, str | os.PathLike)
+        and is_one_of(Path(pool), [Path(data)])
+    ):
+        raise InputError(f"{pool} is both the data and the pool.", "Give a pool of other rows.")
     if output is not None:
         refuse_overwriting(map(Path, inputs), Path(output))
         require_table_suffix(Path(output))
@@ -159,7 +166,7 @@ def select(
     args = table_option_args(
         replace(first, options=replace(first.options, sep=None, header_row=None)),
         named,
-        label,
+        label or settings.get("label"),
         label_cut,
         reference,
         bins,
@@ -177,6 +184,16 @@ def select(
         )
     builder.findings += [finding for table in (first, second, joined) for finding in reading_findings(table)]
     check_columns(builder, attributes)
+    if absent := [name for name in first.frame if name not in second.frame and not is_id_name(name)]:
+        summary = (
+            f"The pool has no column {listed(absent)}, so no gap in that is filled, and the picks have no value there."
+        )
+        action = (
+            None
+            if columns
+            else "If the pool has it under another name, rename it. Or name the attributes with --columns."
+        )
+        builder.findings.append(Finding("columns", "warn" if action else "info", summary, action=action))
     summary = (
         f"{counted(len(first.frame), 'row')} and a pool of {len(second.frame):,}, compared on "
         f"{listed(items.frame, 16)}."

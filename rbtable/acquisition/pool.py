@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import linalg, sparse
 
 from rbcore.errors import InputError
+from rbcore.wording import listed
 from rbtable.acquisition.gap_filling import Targets, corrected_counts, pair_counts
 from rbtable.coverage.collection_plan import ImpossibleRules
 from rbtable.coverage.plan_findings import unwanted_ages
@@ -90,9 +91,11 @@ class DataAndPool:
             size, is_free = len(column.cat.categories), name == items.label or items.age_ranges(str(name)) is not None
             is_free |= items.attributes.groups[str(name)].binned
             shares += list(items.attributes.expected.get(str(name), np.full(size, np.nan if is_free else 1 / size)))
+        in_pool = groups["attribute"].map(items.frame[self.data_size :].notna().any()).to_numpy(bool)
+        shares = list(np.where(in_pool, shares, np.nan))
         index = {pair: number for number, pair in enumerate(groups.itertuples(index=False, name=None))}
         is_possible = (attribute_of[:, None] != attribute_of) | np.eye(len(groups), dtype=bool)
-        is_wanted = np.array(shares) != 0
+        is_wanted = (np.array(shares) != 0) & in_pool  # no pick can fill a gap in what the pool does not say
         for rule in unwanted_ages(data):
             is_wanted[[index[pair] for pair in rule.items()]] = False
         for rule in find_combinations(items.frame, impossible):
@@ -114,6 +117,21 @@ class DataAndPool:
         return Targets(
             attribute_of, np.array(shares), min_counts, is_possible, counts, bool(threshold), items.tolerance
         )
+
+    def require_same_spellings(self) -> None:
+        """Refuse a pool whose groups of an attribute are all new, as M and F are beside Male and Female."""
+        for name, column in self.items.frame.items():
+            ours, theirs = (
+                set(part.dropna().unique()) for part in (column[: self.data_size], column[self.data_size :])
+            )
+            is_declared = (
+                name in self.items.attributes.expected or name in self.perceived or self.items.is_ordered(str(name))
+            )
+            if ours.isdisjoint(theirs) and min(len(ours), len(theirs)) > 1 and not is_declared:
+                raise InputError(
+                    f"The data has {listed(sorted(ours))} for {name}, and the pool has {listed(sorted(theirs))}.",
+                    "Spell the groups alike. If they really are different groups, give their shares with --reference.",
+                )
 
     @cached_property
     def is_copy(self) -> np.ndarray:

@@ -72,6 +72,7 @@ def select_items(
     builder: ReportBuilder, both: DataAndPool, options: SelectOptions, audit_command: str | None
 ) -> np.ndarray:
     """Add the tables and the findings, and return the positions in the pool of the selected items, best first."""
+    both.require_same_spellings()
     rng, targets = np.random.default_rng(options.seed), both.targets(options.threshold, options.impossible)
     available = rng.permutation(np.flatnonzero(~both.is_copy))
     task, slice_names = _task(both, rng) if options.label else (None, [])

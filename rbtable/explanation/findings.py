@@ -22,7 +22,11 @@ _RATES = {
 
 @dataclass(frozen=True)
 class ModelGap:
-    """The model's `rates` by group, of which `first` has the highest and `second` the lowest."""
+    """The model's `rates` by group, of which `first` has the highest and `second` the lowest.
+
+    Attributes:
+        training_error: The standard error that the gap has from the training labels, besides that of the test rows.
+    """
 
     attribute: str
     outcome: str
@@ -31,10 +35,11 @@ class ModelGap:
     first: str
     second: str
     accuracy: float
+    training_error: float
 
     @property
     def gap(self) -> Estimate:
-        return self.rates[self.first].minus(self.rates[self.second])
+        return self.rates[self.first].minus(self.rates[self.second]).minus(Estimate(0, self.training_error))
 
     @property
     def is_significant(self) -> bool:
@@ -91,15 +96,25 @@ def check_causes(builder: ReportBuilder, model: ModelGap, causes: pd.DataFrame, 
             builder.findings.append(_cause_finding(model, row, bool(is_large.iloc[rank]) and model.is_notable))
     if model.is_significant and not is_large.any():
         summary = f"None of the {counted(len(listed), 'leading pattern')} is shown to cause a tenth of the gap."
-        builder.findings.append(Finding("causes", "info", f"{summary} It seems to be spread over the data."))
+        builder.findings.append(
+            Finding("causes", "info", f"{summary} It is spread over the data, or the data is too small to tell.")
+        )
     text = (
         f"Each of {counted(len(causes), 'pattern')} was left out of training, by an estimate, and the best by "
         "retraining. "
         "They are ranked by the fall in the gap for each row that is left out. A pattern that overlaps a better one "
         "is only in causes.csv."
     )
-    bars = [Bar(row.pattern, row.reduction / model.gap.value) for row in listed.itertuples()] if model.gap.value else []
+    bars = (
+        [
+            Bar(f"pattern {rank}", row.reduction / model.gap.value, flagged=row.Index in confirmed.index)
+            for rank, row in enumerate(listed.itertuples(), 1)
+        ]
+        if model.gap.value
+        else []
+    )
     shown = listed[["pattern", "rows", "positive_rate", "retrained_gap", "retrained_accuracy", "p_value"]]
+    shown.insert(0, "rank", range(1, len(shown) + 1))
     formats = {"positive_rate": percent, "retrained_accuracy": "{:.1%}".format}
     blocks: list[Block] = [
         Text(text),

@@ -66,11 +66,10 @@ class TrainingSet:
         gradient, hessian = self.derivatives(self.weights, removed)
         return self.weights + linalg.solve(self.hessian - hessian, gradient, assume_a="pos")
 
-    def influences(self, gap_gradient: np.ndarray) -> np.ndarray:
-        """To first order, the change in the gap if each row alone is left out."""
-        direction = linalg.solve(self.hessian, gap_gradient, assume_a="pos")
-        residuals = expit(self.features @ self.weights) - self.labels
-        return residuals * (self.features @ direction) + RIDGE * self.weights @ direction
+    def gap_variance(self, gap_gradient: np.ndarray, removed: np.ndarray | None = None) -> float:
+        """The variance of the gap over other training labels from the same model, perhaps without some rows."""
+        hessian = self.hessian if removed is None else self.hessian - self.derivatives(self.weights, removed)[1]
+        return float(gap_gradient @ linalg.solve(hessian, gap_gradient, assume_a="pos"))
 
 
 @dataclass(frozen=True, eq=False)

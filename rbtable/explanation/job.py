@@ -12,7 +12,7 @@ from rbcore.errors import InputError, require_choice, require_range, require_see
 from rbcore.input_streams import accepts_streams
 from rbcore.io.table import Table
 from rbcore.io.table_reader import TableSource, read_table
-from rbcore.names import find_column
+from rbcore.names import find_column, split_names
 from rbcore.report.builder import ReportBuilder
 from rbcore.report.previews import reading_findings
 from rbcore.report.report import Report
@@ -21,6 +21,7 @@ from rbtable.explanation.findings import ModelGap, check_causes, check_gap
 from rbtable.explanation.gopher import METRICS, TestSet, TrainingSet, frequent_patterns
 from rbtable.explanation.pattern_causes import rank_causes
 from rbtable.io.attributes import DEFAULT_BINS, extract_attributes, named_columns
+from rbtable.io.audited_data import audited_source
 from rbtable.io.class_encoder import ClassEncoder
 from rbtable.io.column_findings import check_columns
 from rbtable.io.feature_matrix import column_features, embedding_features, read_embeddings
@@ -59,7 +60,7 @@ def explain_gap(
     The gap is measured on held-out rows: those whose column `split` is not `train`, or else a random 30%.
 
     Args:
-        table: A DataFrame, or the path of a table.
+        table: A DataFrame, a table's file, or the folder of its audit.
         label: The class column.
         attribute: The column that holds the groups. The gap is between the two whose rates are furthest apart.
         columns: The columns that the model sees, and that patterns are made of besides `attribute`. By default, all
@@ -84,8 +85,11 @@ def explain_gap(
         A Report with the metrics `gap` and `accuracy`, and the table `causes`, which has the leading pattern first.
 
     Example:
-        >>> report = rbtable.explain_gap("people.csv", label="hired", attribute="sex")
-        >>> report.tables["causes"][["pattern", "reduction", "retrained_accuracy"]].head()
+        >>> people = pd.DataFrame({"sex": ["f", "m"] * 300, "job": ["cook", "pilot", "clerk"] * 200})
+        >>> people["hired"] = (np.arange(600) % 5 < 3) & ~people.eval("sex == 'f' and job == 'cook'")
+        >>> report = rbtable.explain_gap(people, label="hired", attribute="sex")
+        >>> "job = cook" in report.tables["causes"]["pattern"][0]
+        True
     """
     require_choice("metric", metric, METRICS)
     require_range("k", k, 1)
@@ -93,7 +97,10 @@ def explain_gap(
     require_range("max_support", max_support, 0, 0.9)
     require_range("min_support", min_support, 0, max_support)
     require_seed(seed)
+    _, table, _ = audited_source(table, "rbtable audit")
     source = read_table(table, encoding, sep=sep, header_row=header_row, missing=missing)
+    if len(split_names(attribute, source.frame.columns)) != 1:
+        raise InputError("A gap is explained for one attribute at a time.", "Give one column as --attribute.")
     label, attribute, named = source.column(label), source.column(attribute), named_columns(source, columns)
     if label == attribute:
         raise InputError(f"{label} is both the label and the attribute.", "Name two different columns.")
@@ -148,6 +155,7 @@ def explain_gap(
         names[high],
         names[low],
         test.accuracy(train.weights),
+        train.gap_variance(test.gap_gradient(train.weights, (high, low))) ** 0.5,
     )
     codes = np.array([column.cat.codes for _, column in frame.items()])
     limits = max(_MIN_PATTERN_ROWS, math.ceil(min_support * len(frame))), int(max_support * len(frame))

@@ -63,11 +63,14 @@ def rank_causes(
                 test.gap(weights, pair).value,
                 test.accuracy(weights),
             )
-    table = ranked()
-    # The null is the removal of as many random rows, whose effect is a sum of their influences.
-    spread = np.linalg.norm(train.influences(test.gap_gradient(train.weights, pair)))
-    z_scores = table["reduction"] / (spread * np.sqrt(table["support"] / (1 - table["support"])))
-    return table.assign(p_value=holm(special.ndtr(-z_scores.to_numpy(float)))).reset_index(drop=True)
+    # Under the null, the pattern's labels follow the model. The change in the gap then has the variance that leaving
+    # the rows out adds to the gap's own (Hausman 1978).
+    table, gradient = ranked(), test.gap_gradient(train.weights, pair)
+    variances = np.array([train.gap_variance(gradient, members[row]) for row in table.index]) - train.gap_variance(
+        gradient
+    )
+    z_scores = table["reduction"].to_numpy(float) / np.sqrt(np.maximum(variances, 1e-18))
+    return table.assign(p_value=holm(special.ndtr(-z_scores))).reset_index(drop=True)
 
 
 def _leading(table: pd.DataFrame, k: int) -> list[int]:

@@ -95,9 +95,8 @@ class Comparison:
                     ">= 1.",
                 )
             return keys.isin(_FLAGS[self.operator]).to_numpy()[codes]
-        numbers = columns.table.numbers(pd.Series(self.values, dtype="str")).dropna()
-        is_in = keys.isin(list(map(spelling_key, self.values)))
-        is_in |= columns.table.numbers(cells).isin(numbers) if len(numbers) else False
+        wanted = pd.Series(list(map(spelling_key, self.values)), dtype="str")
+        is_in = _as_numbers(columns.table, keys).isin(_as_numbers(columns.table, wanted).dropna()) | keys.isin(wanted)
         if not is_in.any():
             columns.table.note(
                 f"No row has {listed(map(repr, self.values))} in {self.column}. It has {listed(cells.dropna(), 8)}."
@@ -154,6 +153,12 @@ def tested_columns(condition: Condition) -> set[str]:
     return (
         {condition.column} if isinstance(condition, Comparison) else set().union(*map(tested_columns, condition.parts))
     )
+
+
+def _as_numbers(table: Table, keys: pd.Series) -> pd.Series:
+    """With 1 for true and 0 for false. A number that a float cannot hold exactly is compared as text instead."""
+    numbers = table.numbers(keys.astype("str").replace({"true": "1", "false": "0"}))
+    return numbers.where(numbers.abs() < 2**53)
 
 
 def written_name(column: str) -> str:

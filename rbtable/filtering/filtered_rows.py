@@ -16,7 +16,7 @@ from rbcore.names import find_column, split_names, unique_name
 from rbcore.wording import counted, listed
 from rbtable.filtering.keep_rates import NO_MENTION
 
-_BATCH_TEXTS = 20_000
+_BATCH_TEXTS, _EXCERPT_SIDE = 20_000, 60
 _BOX = ["x0", "y0", "x1", "y1"]
 _WORD_EDGE = r"[^\pL\pN_]"
 
@@ -119,3 +119,14 @@ def first_blocked_terms(texts: pd.Series, terms: Sequence[str]) -> pd.Series:
     return pd.Series(pc.struct_field(matches, "term").to_pandas().array, texts.index).str.replace(
         r"\s+", " ", regex=True
     )
+
+
+def excerpts(texts: pd.Series, terms: pd.Series | None) -> pd.Series:
+    """The start of each text, or the words around its blocked term."""
+    result = texts.str[: 2 * _EXCERPT_SIDE]
+    if terms is not None:
+        pairs = zip(texts[terms.notna()], terms.dropna(), strict=True)
+        places = ((text, re.search(rf"(?i)(?<!\w){re.escape(term.split()[0])}(?!\w)", text)) for text, term in pairs)
+        starts = ((text, max(0, match.start() - _EXCERPT_SIDE) if match else 0) for text, match in places)
+        result[terms.notna()] = ["…" * bool(start) + text[start : start + 2 * _EXCERPT_SIDE] for text, start in starts]
+    return result.str.replace(r"\s+", " ", regex=True) + np.where(texts.str.len() > 2 * _EXCERPT_SIDE, "…", "")

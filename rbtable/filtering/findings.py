@@ -12,7 +12,7 @@ from rbcore.report.content import Bar, Bars, Block, Finding, Points, Section, Se
 from rbcore.report.previews import table_preview
 from rbcore.wording import counted, listed, percent, percent_range, quoted
 from rbtable.filtering.changed_filters import FAIR_RANGE, LOOSENING, QUOTAS, ChangedFilter
-from rbtable.filtering.conditions import FilterColumns, Junction, all_of, thresholds_of
+from rbtable.filtering.conditions import FilterColumns, Junction, thresholds_of
 from rbtable.filtering.keep_rates import JOINER, NO_MENTION, keep_rates, threshold_curve
 from rbtable.filtering.minimums import Minimum
 from rbtable.io.grouped_dataset import GroupedDataset
@@ -150,7 +150,7 @@ def _dropped_finding(
     action = "Check on the examples that the filter measures what you mean it to. --at-least finds a looser one."
     if context.blocked_terms is not None and len(terms := context.blocked_terms[is_dropped].value_counts().head(4)):
         counts = listed(f"{quoted(str(term))} ({count:,})" for term, count in terms.items())
-        summary += f" The blocked terms that drop most of them: {counts}."
+        summary += f" The commonest blocked terms among them: {counts}."
         action = "Read the examples. Take the terms that name the group, or that have harmless uses, off the blocklist."
     elif not thresholds_of(context.where):
         action = (
@@ -160,6 +160,11 @@ def _dropped_finding(
     if more:
         summary += f" It also drops more of {listed(more)}."
     severity: Severity = "fail" if row.is_severe else "warn"
+    if (
+        context.blocked_terms is not None
+        and (is_blocked := is_dropped & context.blocked_terms.notna().to_numpy()).any()
+    ):
+        is_dropped = is_blocked
     examples = tuple(context.dataset.item_names[is_dropped].drop_duplicates().head(3))
     return Finding(
         "kept", severity, summary, row.attribute, row.rate, row.others_rate, (row.low, row.high), examples, action
@@ -251,22 +256,7 @@ def check_changed_filters(
     if table.empty:
         return
     for index, best in table.drop_duplicates("kind").iterrows():
-        counts = listed(
-            f"{best[one.name]:,} with {context.describe(one.groups)} (now {np.count_nonzero(before & one.members):,})"
-            for one in minimums
-        )
-        summary = (
-            f"{_KIND_NAMES[best['kind']]} that has {listed(minimums)} is: {best['where']}. It adds {best['added']:,}"
-        )
-        summary += f" and drops {best['dropped']:,}" * bool(best["dropped"])
-        summary += f", and so keeps {context.dataset.format_count(best['rows'])}, of which {counts}."
-        if not best["added"] + best["dropped"]:
-            summary = f"The filter already has {listed(minimums)}: it keeps {counts}."
-        action = (
-            f"Use it if the {context.dataset.unit}s that it adds are good enough. filters.csv has the alternatives."
-        )
-        command = context.command(all_of(filters[int(str(index))].where.parts))
-        builder.findings.append(Finding("filters", "info", summary, best["kind"], action=action, command=command))
+        builder.findings.append(_filter_finding(context, filters[int(str(index))].where, best, minimums, before))
     text = (
         "A loosening is minimal if none of its thresholds could be tighter. Jaccard is the overlap with the rows that "
         "are kept now."
@@ -285,3 +275,28 @@ def check_changed_filters(
             ("filters",),
         )
     )
+
+
+def _filter_finding(
+    context: FilterContext, where: Junction, best: pd.Series, minimums: Sequence[Minimum], before: np.ndarray
+) -> Finding:
+    """`best` is the filter's row of the table `filters`, and `before` has the rows that are kept now."""
+    kind, goal = best["kind"], listed(minimums)
+    if not best["added"] + best["dropped"] and kind != QUOTAS:
+        return Finding("filters", "info", f"The filter needs no change: it already keeps {goal}.", kind)
+    counts = listed(
+        f"{best[one.name]:,} with {context.describe(one.groups)} (now {np.count_nonzero(before & one.members):,})"
+        for one in minimums
+    )
+    summary = f"{_KIND_NAMES[kind]} that has {goal} is: {best['where']}. It adds {best['added']:,}"
+    summary += f" and drops {best['dropped']:,}" * bool(best["dropped"])
+    summary += f", and so keeps {context.dataset.format_count(best['rows'])}, of which {counts}."
+    if kind == QUOTAS:
+        summary += " That includes ties, which top.csv leaves out."
+    elif 2 * best["dropped"] > before.sum():
+        summary = f"No small change has {goal}: the nearest drops most of what is kept now. {summary}"
+        return Finding(
+            "filters", "warn", summary, kind, action="Ask for a lower share, or for a count, which only adds rows."
+        )
+    action = f"Use it if the {context.dataset.unit}s that it adds are good enough. filters.csv has any alternatives."
+    return Finding("filters", "info", summary, kind, action=action, command=context.command(where))

@@ -16,7 +16,7 @@ from rbcore.names import find_column, unique_name
 from rbcore.report.builder import ReportBuilder
 from rbcore.report.previews import reading_findings
 from rbcore.report.report import Report
-from rbcore.wording import command_line, listed, option_args, path_argument, percent
+from rbcore.wording import command_line, listed, option_args, path_argument, percent, quoted
 from rbtable.filtering import changed_filters, filtered_rows
 from rbtable.filtering.conditions import Comparison, FilterColumns, Junction, all_of, tested_columns, thresholds_of
 from rbtable.filtering.findings import FilterContext, check_changed_filters, check_keep_rates
@@ -120,8 +120,8 @@ def audit_filter(
     if audited:
         dataset = replace(dataset, unit=audited.unit, item_names=source.frame["file"].reset_index(drop=True))
     elif texts is not None:
-        starts = texts.str[:120].str.replace(r"\s+", " ", regex=True).reset_index(drop=True)
-        dataset = replace(dataset, unit="document", item_names=dataset.item_names + ": " + starts)
+        starts = filtered_rows.excerpts(texts, blocked_terms)
+        dataset = replace(dataset, unit="document", item_names=dataset.item_names + ": " + starts.array)
     repeats = None if audited else find_repeats(replace(source, frame=source.frame[own_columns]), dataset.attributes)
     design_effect = float(np.square(np.bincount(repeats.clusters)).sum() / len(source.frame)) if repeats else 1.0
 
@@ -155,12 +155,14 @@ def audit_filter(
     else:
         _search_filters(context, minimums, dropped)
 
+    if top_k is not None and builder.metrics["kept"] > top_k:
+        source.note(f"Rows tie with the last of the top {top_k:,}, so {builder.metrics['kept']:,} count as kept.")
     check_repeats(builder, repeats)
     builder.findings += reading_findings(source)
     check_columns(builder, dataset.attributes)
     check_missing(builder, dataset.attributes, dataset.unit)
     summary = (
-        f"{conditions} keeps {builder.metrics['kept']:,} of {dataset.format_count(len(source.frame))} "
+        f"{quoted(str(conditions))} keeps {builder.metrics['kept']:,} of {dataset.format_count(len(source.frame))} "
         f"({percent(builder.metrics['keep_rate'])}). Audited on {listed(dataset.frame, 16)}."
     )
     settings = {
@@ -208,8 +210,9 @@ def _search_filters(context: FilterContext, minimums: list[Minimum], dropped: pd
     elif len(dropped):
         groups = context.groups_of(next(dropped.itertuples()))
         members = context.dataset.matching(groups)
+        reason = ", which is four fifths of the others' keep rate,"
         odds = MIN_KEEP_RATIO * members.sum() / np.count_nonzero(~members)
-        minimums = [Minimum(groups, members, share=math.ceil(1000 * odds / (1 + odds)) / 1000)]
+        minimums = [Minimum(groups, members, share=math.ceil(1000 * odds / (1 + odds)) / 1000, reason=reason)]
         is_kept = where.evaluate(columns)
         is_met = np.count_nonzero(members & is_kept) >= minimums[0].needed(int(is_kept.sum()))
         filters = [] if is_met else changed_filters.fair_ranges(where, columns, minimums)

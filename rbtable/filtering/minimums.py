@@ -28,6 +28,7 @@ class Minimum:
     members: np.ndarray
     count: int = 0
     share: float = 0.0
+    reason: str = ""
 
     @property
     def name(self) -> str:
@@ -37,7 +38,7 @@ class Minimum:
         return max(self.count, math.ceil(round(self.share * kept, 6)))
 
     def __str__(self) -> str:
-        return f"{percent(self.share) if self.share else f'{self.count:,}'} with {self.name}"
+        return f"{percent(self.share) if self.share else f'{self.count:,}'} with {self.name}{self.reason}"
 
 
 def parse_minimums(source: MinimumSource) -> list[tuple[dict[str, object], int, float]]:

@@ -17,7 +17,7 @@ _SPELLINGS |= {"&": "and", "&&": "and", "|": "or", "||": "or"}
 _OPERATORS = (*ORDERINGS, "==", "!=")
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _MAX_DEPTH = 50
-_EXAMPLE = "Write it as in: quality >= 55 and lang in (en, de). Put `backticks` around a name with other signs."
+_EXAMPLE = "Write it as in: quality >= 55 and lang in (en, de). With other signs, write `a name` and 'a value'."
 
 
 def parse_where(text: str, table: Table) -> Junction:
@@ -135,7 +135,10 @@ class _Parser:
         if sign not in ORDERINGS:
             return Comparison(column, "in" if sign == "==" else "not in", values=(value,))
         if (number := _to_number(value)) is None:
-            raise InputError(f"--where compares {column} {sign} {value!r}, which is no number.", _EXAMPLE)
+            raise InputError(
+                f"--where compares {column} {sign} {value!r}, which is no number.",
+                "Only numbers have an order here, not text, dates or other columns.",
+            )
         return Comparison(column, sign, number)
 
 

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 
 from rbcore.report.builder import ReportBuilder
-from rbcore.report.content import Bar, Bars, Block, Finding, Section, Text
+from rbcore.report.content import Bar, Bars, Block, Finding, Section, Severity, Text
 from rbcore.report.previews import table_preview
 from rbcore.wording import counted, listed, percent
 from rbtable.acquisition.gap_filling import Targets, pair_counts
 from rbtable.acquisition.pool import DataAndPool
+from rbtable.acquisition.sparse_regions import REGION
 
 _MAX_CHARTS, _MAX_GROUPS_SHOWN, _MAX_NAMED = 4, 6, 3
 _STAGES = ("before", "after", "random")
@@ -44,7 +45,7 @@ def check_filled_gaps(
         builder.metrics[f"gaps_{stage}"] = np.triu(targets.is_notable(one)).sum()
         builder.metrics[f"uncovered_{stage}"] = np.triu(one + 0.5 < targets.min_counts).sum()
     builder.findings.append(_selection_finding(builder, both, gaps, budget, audit_command))
-    _check_unfilled(builder, both, gaps)
+    _check_unfilled(builder, both, gaps, budget)
     _check_worse_shares(builder, both, shares)
     if copies := int(both.is_copy.sum()):
         summary = (
@@ -116,40 +117,48 @@ def _selection_finding(
         for row in filled.itertuples()
     ]
     summary += f" {'; '.join(changes)}." * bool(changes)
-    summary += (
-        f" Gaps: {metrics['gaps_before']:,} before, {metrics['gaps_after']:,} after, and {metrics['gaps_random']:,} "
-        "after a random pick."
-    )
-    action = f"Look through selected.csv, add those {unit}s, and audit again."
+    if (closed := metrics["gaps_before"] - metrics["gaps_after"]) > 0:
+        by_chance = max(0, metrics["gaps_before"] - metrics["gaps_random"])
+        summary += (
+            f" That closes {closed:,} of {counted(int(metrics['gaps_before']), 'gap')}, and a random pick "
+            f"{by_chance:,}."
+        )
+    action = f"Look through selected.csv, {'' if audit_command else f'add those {unit}s, '}and audit again."
     if both.perceived:
         action = f"The groups are perceived by a model, which errs most on rare ones. {action}"
     return Finding("selection", "info", summary, observed=len(selected), action=action, command=audit_command)
 
 
-def _check_unfilled(builder: ReportBuilder, both: DataAndPool, gaps: pd.DataFrame) -> None:
+def _check_unfilled(builder: ReportBuilder, both: DataAndPool, gaps: pd.DataFrame, budget: int) -> None:
+    """A shortage is a warning if the pool has nothing left for the largest gap, or the budget is not used."""
     still_open = gaps[gaps["is_open"]]
     is_short = still_open["after"] + still_open["left_in_pool"] < (1 - both.items.tolerance) * still_open["needed"]
-    for rows, verdict, action in (
-        (
-            still_open[is_short],
-            "The pool cannot supply",
-            "Collect these elsewhere. If one cannot exist, give it as --impossible.",
-        ),
-        (still_open[~is_short], "The pool has more for", "Raise --budget to fill them."),
-    ):
-        if len(rows):
-            named = [
-                f"{row.gap} has {row.after:,} of {row.needed:,}, and the pool {row.left_in_pool:,} more"
-                for row in rows.head(_MAX_NAMED).itertuples()
-            ]
-            summary = (
-                f"{verdict} {counted(len(rows), 'gap')} that {'is' if len(rows) == 1 else 'are'} still open: "
-                f"{'; '.join(named)}."
-            )
-            is_warning = "cannot" in verdict
-            builder.findings.append(
-                Finding("unfilled", "warn" if is_warning else "info", summary, verdict, len(rows), action=action)
-            )
+    has_regions = REGION in both.items.frame and REGION in both.items.attributes.expected
+
+    def summary(verdict: str, rows: pd.DataFrame) -> str:
+        named = (
+            f"{row.gap} has {row.after:,} of the {row.needed:,} that it needs, and the pool has {row.left_in_pool:,} "
+            "more"
+            for row in rows.head(_MAX_NAMED).itertuples()
+        )
+        return f"{verdict} {counted(len(rows), 'gap')} still open: {'; '.join(named)}."
+
+    if len(short := still_open[is_short]) and not has_regions:
+        is_warning = len(builder.tables["selected"]) < budget or (
+            short.index[0] == 0 and not short["left_in_pool"].iloc[0]
+        )
+        action = "Collect these elsewhere. Give any that cannot exist as --impossible."
+        if not both.items.attributes.expected:
+            action += " The needs assume equal shares; give those of the people that you serve with --reference."
+        severity: Severity = "warn" if is_warning else "info"
+        builder.findings.append(
+            Finding("unfilled", severity, summary("The pool cannot supply", short), "pool", len(short), action=action)
+        )
+    if len(rest := still_open[~is_short]):
+        action = "Raise --budget to fill them."
+        builder.findings.append(
+            Finding("unfilled", "info", summary("The pool has more for", rest), "budget", len(rest), action=action)
+        )
 
 
 def _check_worse_shares(builder: ReportBuilder, both: DataAndPool, shares: pd.DataFrame) -> None:

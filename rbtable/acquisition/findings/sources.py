@@ -17,7 +17,7 @@ from rbtable.acquisition.pool import DataAndPool
 from rbtable.acquisition.tailoring import can_reach, cheapest_draws, mixture_distance
 from rbtable.io.distinct_rows import DistinctRows
 
-_TOLERANCE, _MAX_SOURCES = 0.05, 500
+_TOLERANCE, _MAX_SOURCES, _MIN_KNOWN_ROWS = 0.05, 500, 10
 
 
 def check_sources(
@@ -32,9 +32,10 @@ def check_sources(
     kinds = DistinctRows.from_frame(both.items.frame.iloc[rows + both.data_size]).inverse
     candidates = memberships[rows[np.unique(kinds, return_index=True)[1]] + both.data_size]
     counts = pd.crosstab(codes, kinds).to_numpy()
+    is_known = counts.sum(axis=0) >= _MIN_KNOWN_ROWS  # the share of a rarer combination is a guess
     picks = fill_gaps(
         candidates,
-        np.full(counts.shape[1], budget),
+        budget * is_known,
         targets,
         budget,
     )
@@ -54,8 +55,15 @@ def check_sources(
         summary = (
             f"To collect the best {counted(int(needs.sum()), both.unit)} from the sources, draw {plan}, and "
             "discard the surplus. "
-            f"That costs about {draws @ prices:,.6g}, against {even_cost:,.6g} for equal draws from each."
+            f"That costs about {_amount(draws @ prices)}, against {_amount(even_cost)} for equal draws from each."
         )
+        costliest = np.argmax(needs / np.maximum((counts / (sizes * prices)[:, None]).max(axis=0), 1e-300))
+        name = both.describe(*candidates[[costliest]].indices)
+        summary += (
+            f" The costliest are the {needs[costliest]:,} with {name}, of which the pool has "
+            f"{counts[:, costliest].sum():,}."
+        )
+        summary += f" Combinations with under {_MIN_KNOWN_ROWS} in the pool are not planned for." * (not is_known.all())
         action = "The pool is only a sample of the sources. rbtable.SourcePlanner corrects the plan as you draw."
         builder.findings.append(
             Finding("sources", "info", summary, "plan", float(draws @ prices), float(even_cost), action=action)
@@ -63,6 +71,10 @@ def check_sources(
     _check_mixtures(builder, both, targets, counts @ candidates.toarray())
     text = Text("Draws are the cheapest that yield the needed groups on average, at the shares that the pool shows.")
     builder.sections.append(Section("Sources", [text, table_preview("The plan", table, "draws")], ("sources",)))
+
+
+def _amount(cost: float) -> str:
+    return f"{cost:,.0f}" if cost >= 100 else f"{cost:.3g}"
 
 
 def _prices(names: list[str], costs: Mapping[str, float], column: str) -> np.ndarray:

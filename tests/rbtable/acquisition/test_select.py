@@ -122,6 +122,7 @@ def test_the_plan_draws_from_the_source_that_is_cheapest_for_the_missing_group()
         (people(3, 0), {}, "budget is 5, but The pool has only 3 rows"),
         (people(9, 0).drop(columns="sex"), {"columns": ["sex"]}, "no column 'sex'"),
         (pd.DataFrame({"other": range(9)}), {}, "no column in common"),
+        (people(9, 0).assign(sex=list("MFMFMFMFM")), {}, "the pool has F and M"),
         (people(9, 0), {"strategy": "min-max"}, "needs classes"),
         (people(9, 0), {"source": "sex", "costs": {"web": 1}}, "the sources are female and male"),
     ],

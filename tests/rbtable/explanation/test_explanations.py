@@ -82,3 +82,18 @@ def test_a_rule_without_exceptions_is_repaired_by_deleting():
     frame = pd.DataFrame({"sex": ["f"] * 60 + ["m"] * 200, "hired": [0] * 160 + [1] * 100})
     repaired = rbtable.repair_rules(frame, "hired", "sex")
     assert (repaired["sex"] == "f").sum() < 30 and rbtable.unfair_rules(repaired, "hired", "sex").empty
+
+
+def test_noise_is_neither_a_gap_nor_a_cause():
+    gaps = causes = 0
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        frame = pd.DataFrame({name: rng.choice(list("abc"), 1000) for name in "vw"}).assign(sex=rng.random(1000) < 0.15)
+        gaps += rbtable.explain_gap(frame.assign(y=rng.random(1000) < 0.5), label="y", attribute="sex", k=1).reaches(
+            "warn"
+        )
+        report = rbtable.explain_gap(
+            frame.assign(y=rng.random(1000) < 0.6 - 0.3 * frame["sex"]), label="y", attribute="sex", k=1
+        )
+        causes += any(finding.check == "causes" and finding.severity == "warn" for finding in report.findings)
+    assert gaps + causes <= 1

@@ -117,3 +117,14 @@ def test_a_blocklist_drops_the_texts_about_a_group():
 def test_bad_input_names_its_cause(people, options, cause):
     with pytest.raises(rbtable.InputError, match=cause):
         rbtable.audit_filter(people, **options)
+
+
+def test_flags_equal_their_numbers_and_long_ids_are_exact():
+    frame = pd.DataFrame({"g": list("abab"), "ok": [True, False] * 2, "bit": [1, 0] * 2, "big": 10**18 + np.arange(4)})
+    filters = "ok == 1", "bit == True", "big == 1000000000000000001"
+    assert [rbtable.audit_filter(frame, where, columns=["g"]).metrics["kept"] for where in filters] == [2, 2, 1]
+
+
+def test_a_range_that_is_another_filter_is_not_recommended(people):
+    finding = rbtable.audit_filter(people, "quality >= 55", at_least="sex=female:80%").findings[1]
+    assert finding.summary.startswith("No small change") and finding.severity == "warn"
