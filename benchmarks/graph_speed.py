@@ -92,7 +92,7 @@ def large(_, nodes="1000000"):
             ("audit",),
             ("embed", "--holdout", 0, "--method", "node2vec"),
             ("embed", "--method", "crosswalk", "--walks-per-node", 1),
-            ("embed", "--holdout", 0, "--strength", 1),
+            ("embed", "--holdout", 0),
         ):
             files = folder / "edges.csv", "--nodes", folder / "nodes.csv", "--attribute", "group", "--out", folder / job
             cost = measure(Path(sys.executable).with_name("rbgraph"), job, *files, *options, "--quiet")

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from rbcore.report.builder import ReportBuilder
 from rbcore.report.content import Bar, Bars, Block, Finding, Points, Section, Severity, Text
@@ -97,6 +98,7 @@ def check_keep_rates(context: FilterContext) -> pd.DataFrame:
     blocks: list[Block] = [
         Text("Each bar is the share of a group that is kept, with its 95% interval. The mark is the others' rate.")
     ]
+    axis_max = float(rates["rate"][is_single].max())
     for name, rows in rates[is_single].groupby("attribute", sort=False):
         shown = rows.sort_values(["verdict", "rows"], ascending=False).head(_MAX_BARS).sort_index()
         bars = [
@@ -108,7 +110,7 @@ def check_keep_rates(context: FilterContext) -> pd.DataFrame:
                 str(name),
                 "kept",
                 bars,
-                axis_max=1.0,
+                axis_max=axis_max,
             )
         )
     if not is_single.all():
@@ -256,7 +258,18 @@ def check_changed_filters(
     if table.empty:
         return
     for index, best in table.drop_duplicates("kind").iterrows():
-        builder.findings.append(_filter_finding(context, filters[int(str(index))].where, best, minimums, before))
+        builder.findings.append(
+            finding := _filter_finding(context, filters[int(str(index))].where, best, minimums, before)
+        )
+        # Warnings fill the first screen, so the first of them points to the fix.
+        if (
+            finding.action
+            and finding.severity == "info"
+            and builder.findings[0].check == "kept"
+            and builder.findings[0].action
+        ):
+            action = f"Check that the filter measures what you mean it to. {finding.summary}"
+            builder.findings[0] = structs.replace(builder.findings[0], action=action, command=finding.command)
     text = (
         "A loosening is minimal if none of its thresholds could be tighter. Jaccard is the overlap with the rows that "
         "are kept now."

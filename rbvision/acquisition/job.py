@@ -187,10 +187,11 @@ def select(
         else command_line("rbvision", "audit", path_argument(folder), *args, "--out", "next-audit")
     )
     picked = select_items(builder, both, options, command)
-    captions = [truncate(gap, 60) for gap in builder.tables["selected"]["gap"].fillna("")[:_PICTURES_SHOWN]]
+    gaps = builder.tables["selected"]["gap"].fillna("")[:_PICTURES_SHOWN]
+    captions = [truncate(gap, 60) for gap in gaps.str.replace(r"perceived \w+ = ", "", regex=True)]
     shown = second.rows.iloc[picked[:_PICTURES_SHOWN]][["image", "file"]]
     if gallery := second.features.thumbnails(thumbnails).gallery(
-        "The first picks, and the gap that each fills", shown, captions
+        "The first picks, and the gap that each fills" + ", as perceived" * bool(perceived), shown, captions
     ):
         builder.sections.insert(0, Section("Selected", gallery))
     _report_reading(builder, first, second, by_face)

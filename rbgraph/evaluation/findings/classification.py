@@ -29,6 +29,7 @@ TOO_FEW_LABELS = f"It takes two classes of {FOLDS} labelled nodes or more, and t
 
 _GAP_TOLERANCE = 0.05
 _NEARLY_CONSTANT = 0.98
+_ALPHA_SHARE = 0.5  # the report's other checks need some of its false-alarm rate too
 
 
 def check_classification(
@@ -133,7 +134,9 @@ def _check_gap(
         f", against {gaps[WITHOUT_FAIRNESS].gap.value:.2f} without fairness." if WITHOUT_FAIRNESS in gaps else "."
     )
     subject, fields = f"{attribute.name}: {kind}", finding_fields(gap, 0.0)
-    is_flagged = gap.value > _GAP_TOLERANCE and gap.differs_from(0, context.alpha / len(GAPS) / comparisons)
+    is_flagged = gap.value > _GAP_TOLERANCE and gap.differs_from(
+        0, _ALPHA_SHARE * context.alpha / len(GAPS) / comparisons
+    )
     if is_flagged and WITHOUT_FAIRNESS in gaps:
         fields["action"] = (
             "Where the groups' true labels differ, no classifier can close both gaps and stay accurate. Choose the one "
