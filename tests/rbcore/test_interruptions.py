@@ -89,7 +89,7 @@ def test_an_unwritable_out_is_found_before_any_input_is_read(package, name, comm
     monkeypatch.chdir(tmp_path)
     Path("file").touch()
     required = [option for option in command.params if option.required and option.name != "out"]
-    words = [f"{option.opts[0]} absent" if option.opts[0].startswith("-") else "absent" for option in required]
+    words = [f"{option.opts[0]} 1" if option.opts[0].startswith("-") else "absent" for option in required]
     result = invoke(f"{package} {name} {' '.join(words)} --out file/out")
     assert result.exit_code == 2 and "Cannot write to file/out" in result.stderr
 
