@@ -19,7 +19,9 @@ from rbcore.report.report import Report
 from rbcore.wording import command_line, listed, option_args, path_argument, percent, quoted
 from rbtable.filtering import changed_filters, filtered_rows
 from rbtable.filtering.conditions import Comparison, FilterColumns, Junction, all_of, tested_columns, thresholds_of
-from rbtable.filtering.findings import FilterContext, check_changed_filters, check_keep_rates
+from rbtable.filtering.filter_context import FilterContext
+from rbtable.filtering.findings.dropped_groups import check_keep_rates
+from rbtable.filtering.findings.other_filters import check_changed_filters
 from rbtable.filtering.keep_rates import MIN_KEEP_RATIO
 from rbtable.filtering.minimums import Minimum, MinimumSource, find_minimums, parse_minimums
 from rbtable.filtering.where_parser import parse_where

@@ -1,70 +1,21 @@
-"""The findings of `rbtable filter`: whom it drops, by which condition, and what to use instead."""
+"""Whom a filter drops, by which condition, and at which other thresholds."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from msgspec import structs
 
-from rbcore.report.builder import ReportBuilder
 from rbcore.report.content import Bar, Bars, Block, Finding, Points, Section, Severity, Text
 from rbcore.report.previews import table_preview
-from rbcore.wording import counted, listed, percent, percent_range, quoted
-from rbtable.filtering.changed_filters import FAIR_RANGE, LOOSENING, QUOTAS, ChangedFilter
-from rbtable.filtering.conditions import FilterColumns, Junction, thresholds_of
-from rbtable.filtering.keep_rates import JOINER, NO_MENTION, keep_rates, threshold_curve
-from rbtable.filtering.minimums import Minimum
-from rbtable.io.grouped_dataset import GroupedDataset
+from rbcore.wording import listed, percent, percent_range, quoted
+from rbtable.filtering.conditions import thresholds_of
+from rbtable.filtering.filter_context import FilterContext
+from rbtable.filtering.keep_rates import NO_MENTION, threshold_curve
 
 _MAX_BARS, _MAX_CURVE_GROUPS, _MAX_CURVE_ATTRIBUTES, _MAX_PAIR_FINDINGS = 14, 6, 2, 3
-_MAX_FILTERS, _MAX_COUNTED_CELLS = 10_000, 2 * 10**9
 _INTERNAL = ["is_severe", "has_second_reference"]
 _PERCENTS = dict.fromkeys(("rate", "low", "high", "others_rate"), percent)
-_KIND_NAMES = {LOOSENING: "The smallest loosening", FAIR_RANGE: "The nearest range", QUOTAS: "The top with quotas"}
-
-
-@dataclass
-class FilterContext:
-    """A filter on its rows.
-
-    Attributes:
-        mentions: The attributes that are mentions in a text.
-        perceived: The attributes that a model predicted.
-        command: Takes another filter, and returns the command that audits that one, if the rows are in a file.
-        blocked_terms: The blocklist's first term in each row.
-    """
-
-    builder: ReportBuilder
-    dataset: GroupedDataset
-    columns: FilterColumns
-    where: Junction
-    mentions: list[str]
-    perceived: list[str]
-    design_effect: float
-    command: Callable[[Junction], str | None]
-    blocked_terms: pd.Series | None = None
-
-    def rates(self, is_kept: np.ndarray) -> pd.DataFrame:
-        return keep_rates(self.dataset.frame, is_kept, self.mentions, self.design_effect)
-
-    def groups_of(self, row: Any) -> dict[str, str]:
-        """The groups of a row of `keep_rates`. A name may itself hold the joiner, so the split is looked up."""
-        frame = self.dataset.frame
-        if row.attribute in frame:
-            return {row.attribute: row.group}
-        first, second = next((a, b) for a in frame for b in frame if a + JOINER + b == row.attribute)
-        rests = {group: row.group.removeprefix(group + JOINER) for group in frame[first].cat.categories}
-        group = next(
-            group for group, rest in rests.items() if rest != row.group and rest in frame[second].cat.categories
-        )
-        return {first: group, second: rests[group]}
-
-    def describe(self, groups: dict[str, str]) -> str:
-        return " and ".join(
-            f"{'perceived ' * (name in self.perceived)}{name} = {group}" for name, group in groups.items()
-        )
 
 
 def check_keep_rates(context: FilterContext) -> pd.DataFrame:
@@ -222,94 +173,3 @@ def _add_curves(context: FilterContext, masks: dict[str, np.ndarray], attributes
         context.builder.tables["curves"] = pd.concat(tables, ignore_index=True)
         text = Text("Each chart moves one threshold, and leaves the other conditions as they are.")
         context.builder.sections.append(Section("Other thresholds", [text, *blocks]))
-
-
-def check_changed_filters(
-    context: FilterContext, filters: list[ChangedFilter], minimums: Sequence[Minimum], is_complete: bool = True
-) -> None:
-    """Add the table `filters`, and a finding on the best of each kind."""
-    builder, before = context.builder, context.where.evaluate(context.columns)
-    limit = min(
-        _MAX_FILTERS, max(50, _MAX_COUNTED_CELLS // (len(before) * (len(context.where.parts) + len(minimums) + 2)))
-    )
-    rows = []
-    for kind, where in filters[:limit]:
-        after = where.evaluate(context.columns)
-        size, shared = int(np.count_nonzero(after)), int(np.count_nonzero(after & before))
-        row = {
-            "where": str(where),
-            "rows": size,
-            "kind": kind,
-            "added": size - shared,
-            "dropped": np.count_nonzero(before) - shared,
-        }
-        row |= {one.name: np.count_nonzero(after & one.members) for one in minimums}
-        rows.append(row | {"jaccard": shared / max(1, int(np.count_nonzero(after | before)))})
-    table = pd.DataFrame(
-        rows,
-        columns=[
-            *dict.fromkeys(["where", "rows", "kind", "added", "dropped", "jaccard", *(one.name for one in minimums)])
-        ],
-    )
-    table = table.iloc[
-        np.lexsort((-table["jaccard"].to_numpy(float) * (table["kind"] == FAIR_RANGE), table["kind"] != LOOSENING))
-    ]
-    builder.tables["filters"] = table.reset_index(drop=True)
-    if table.empty:
-        return
-    for index, best in table.drop_duplicates("kind").iterrows():
-        builder.findings.append(
-            finding := _filter_finding(context, filters[int(str(index))].where, best, minimums, before)
-        )
-        # Warnings fill the first screen, so the first of them points to the fix.
-        if (
-            finding.action
-            and finding.severity == "info"
-            and builder.findings[0].check == "kept"
-            and builder.findings[0].action
-        ):
-            action = f"Check that the filter measures what you mean it to. {finding.summary}"
-            builder.findings[0] = structs.replace(builder.findings[0], action=action, command=finding.command)
-    text = (
-        "A loosening is minimal if none of its thresholds could be tighter. Jaccard is the overlap with the rows that "
-        "are kept now."
-    )
-    if len(filters) > limit:
-        text += f" Of {counted(len(filters), 'filter')}, the first {limit:,} are listed."
-    if not is_complete:
-        text += (
-            " The columns have too many values to try them all, so these are the best that a grid of quantiles leads "
-            "to."
-        )
-    builder.sections.append(
-        Section(
-            "Other filters",
-            [Text(text), table_preview("Filters to paste", builder.tables["filters"], "filters", 10)],
-            ("filters",),
-        )
-    )
-
-
-def _filter_finding(
-    context: FilterContext, where: Junction, best: pd.Series, minimums: Sequence[Minimum], before: np.ndarray
-) -> Finding:
-    """`best` is the filter's row of the table `filters`, and `before` has the rows that are kept now."""
-    kind, goal = best["kind"], listed(minimums)
-    if not best["added"] + best["dropped"] and kind != QUOTAS:
-        return Finding("filters", "info", f"The filter needs no change: it already keeps {goal}.", kind)
-    counts = listed(
-        f"{best[one.name]:,} with {context.describe(one.groups)} (now {np.count_nonzero(before & one.members):,})"
-        for one in minimums
-    )
-    summary = f"{_KIND_NAMES[kind]} that has {goal} is: {best['where']}. It adds {best['added']:,}"
-    summary += f" and drops {best['dropped']:,}" * bool(best["dropped"])
-    summary += f", and so keeps {context.dataset.format_count(best['rows'])}, of which {counts}."
-    if kind == QUOTAS:
-        summary += " That includes ties, which top.csv leaves out."
-    elif 2 * best["dropped"] > before.sum():
-        summary = f"No small change has {goal}: the nearest drops most of what is kept now. {summary}"
-        return Finding(
-            "filters", "warn", summary, kind, action="Ask for a lower share, or for a count, which only adds rows."
-        )
-    action = f"Use it if the {context.dataset.unit}s that it adds are good enough. filters.csv has any alternatives."
-    return Finding("filters", "info", summary, kind, action=action, command=context.command(where))
