@@ -86,11 +86,17 @@ def _train(task: TrainingTask, encoder: FilteredEncoder, dim: int, epochs: int, 
             for index in active * _DISCRIMINATOR_STEPS:
                 _step(discriminator_optimisers[index], discriminator_loss(index, vectors.detach()))
             batch = task.rng.choice(len(sources), min(len(sources), _MAX_BATCH_EDGES), p=probs)
-            ends = sources[batch], targets[batch], task.rng.choice(np.flatnonzero(non_isolated), len(batch))
+            ends = sources[batch], targets[batch], _negatives(task, np.flatnonzero(non_isolated), targets[batch])
             source, target, negative = (vectors.index_select(0, torch.tensor(end, device=device)) for end in ends)
             link_loss = functional.softplus((source * (negative - target)).sum(dim=1) * dim**-0.5).mean()
             _step(optimiser, link_loss - strength * sum(discriminator_loss(index, vectors) for index in active))
             advance(1)
+
+
+def _negatives(task: TrainingTask, nodes: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """One of the sorted `nodes` for each target, from the target's side of a bipartite graph."""
+    first_side, is_item = np.searchsorted(nodes, task.graph.items_start), targets >= task.graph.items_start
+    return nodes[task.rng.integers(np.where(is_item, first_side, 0), np.where(is_item, len(nodes), first_side))]
 
 
 def _step(optimiser: torch.optim.Optimizer, loss: torch.Tensor) -> None:

@@ -7,7 +7,6 @@ import numpy as np
 from rbcore.runtime import choose_device, torch_threads
 from rbgraph.embedding.method_interface import Dim, EmbeddingMethod, Epochs, TrainingTask
 from rbgraph.evaluation.link_prediction import LinkModel
-from rbgraph.io.node_groups import joint_codes, unknown_as_group
 
 _SIGMA_LINKED, _SIGMA_UNLINKED = 1.0, 16.0  # the paper's spreads of the distance between two nodes
 _GAMMA = 1 / _SIGMA_LINKED**2 - 1 / _SIGMA_UNLINKED**2
@@ -40,8 +39,7 @@ class DeBayes(EmbeddingMethod):
         adjacency = task.graph.adjacency()[non_isolated][:, non_isolated]
         adjacency = adjacency.maximum(adjacency.T)
         links = np.minimum(1, (adjacency / adjacency.data.mean()).astype(np.float32).toarray())
-        codes = unknown_as_group(joint_codes(task.imputed_attributes, num_nodes))
-        groups = np.unique(codes[non_isolated], return_inverse=True)[1]
+        groups = np.unique(task.strata_codes[non_isolated], return_inverse=True)[1]
         biased = fit_prior(links, groups)[:, groups]
         prior_logits = torch.from_numpy(biased + biased.T + _LOG_SIGMA_RATIO).to(device).fill_diagonal_(-torch.inf)
         observed, residuals = torch.from_numpy(links).to(device), torch.empty_like(prior_logits)

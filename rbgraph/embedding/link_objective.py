@@ -10,7 +10,6 @@ from rbgraph.embedding.kernels.draws import alias_tables
 from rbgraph.embedding.kernels.link_loss import EdgeStrata, add_link_update
 from rbgraph.embedding.method_interface import TrainingTask
 from rbgraph.io.graph import Graph
-from rbgraph.io.node_groups import joint_codes, unknown_as_group
 
 _MIN_STRATUM_SIZE = 20
 _MIN_BATCH_EDGES = 8192
@@ -55,8 +54,8 @@ def stratify_edges(task: TrainingTask, drawn_sources: np.ndarray | None = None) 
     """
     graph = task.graph
     sources, targets, weights = graph.directed_edges()
-    groups = unknown_as_group(joint_codes(task.imputed_attributes, graph.num_nodes)).astype(np.int64)
-    groups[graph.items_start :] = items = groups.max() + 1
+    groups = task.strata_codes
+    items = groups[-1] if graph.is_bipartite else groups.max() + 1
     count = items + 1
     keys = groups[sources] * count + groups[targets]
     for merge in (lambda key: count**2 + key % count, lambda key: count**2 + count + (key % count == items)):

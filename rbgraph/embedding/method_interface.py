@@ -14,7 +14,7 @@ from rbcore.parallel import progress_bar
 from rbcore.runtime import Runtime, choose_device, torch_threads
 from rbgraph.evaluation.link_prediction import LinkModel
 from rbgraph.io.graph import Graph
-from rbgraph.io.node_groups import UNKNOWN, Attribute, joint_codes
+from rbgraph.io.node_groups import UNKNOWN, Attribute, joint_codes, unknown_as_group
 
 Dim = Annotated[int, (1, 4096)]
 Epochs = Annotated[int, (1, 10**6)]
@@ -47,6 +47,13 @@ class TrainingTask:
     def imputed_attributes(self) -> list[Attribute]:
         """The attributes with a predicted group for each unlabelled node, whose vector would otherwise reveal it."""
         return [replace(attribute, codes=_propagate(self.graph, attribute.codes)) for attribute in self.attributes]
+
+    @cached_property
+    def strata_codes(self) -> np.ndarray:
+        """Each node's combination of imputed groups. Unknown nodes are one more group, and items another."""
+        codes = unknown_as_group(joint_codes(self.imputed_attributes, self.graph.num_nodes)).astype(np.int64)
+        codes[self.graph.items_start :] = codes.max() + 1
+        return codes
 
     def new_seed(self) -> int:
         return int(self.rng.integers(2**62))
