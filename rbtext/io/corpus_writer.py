@@ -4,7 +4,7 @@ import hashlib
 import re
 import shutil
 from collections.abc import Sequence
-from itertools import chain, count, pairwise
+from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
@@ -160,8 +160,7 @@ def _rewrite_records(corpus: Corpus, table: Table, output: Path, changes: RowCha
     records = DelimitedRecords(table) if table.header else JsonRecords(table, corpus.extra.name)
     encoding, change = find_encoding(table.path, corpus.layout.encoding), next(changes, None)
     with write_text(output, encoding) as stream:
-        for raw, following in pairwise(chain(records.split(encoding), [None])):
-            assert raw is not None
+        for raw in records.split(encoding):
             versions = [raw.text]
             if revision.weight and raw.line == table.header_line:
                 versions = [records.with_new_cell(raw.text, "", revision.weight[0])]
@@ -171,9 +170,8 @@ def _rewrite_records(corpus: Corpus, table: Table, output: Path, changes: RowCha
                     text = records.with_new_cell(text, revision.weight[0], f"{revision.weight[1](raw.line):.6g}")
                 versions = [records.with_cells(text, change.record, new) if new else text for new in change.versions]
                 revision.changed += versions[-1] != text
-                change = next(changes, None)
-            if following is None:
-                versions += map(records.new, revision.new_rows)
+                if (change := next(changes, None)) is None:  # new rows go above any footer
+                    versions += map(records.new, revision.new_rows)
             if len(versions) > 1 and raw.separator is None and corpus.layout.is_folder:
                 _write_copy(table.path, output, raw.before + versions.pop() + raw.after, encoding)
             stream.write(raw.before + (require_separator(raw, table).join(versions) if versions[1:] else versions[0]))

@@ -63,3 +63,10 @@ def test_without_attributes_the_missing_topic_is_filled():
     assert (
         rbtext.select(texts("It", 80, 0, WORDS[:30]), pool, 10, columns=["none"]).tables["selected"]["row"].min() >= 60
     )
+
+
+def test_new_rows_go_above_a_total(tmp_path):
+    data = write(tmp_path / "data.csv", DATA)
+    data.write_text(data.read_text() + "Total,135\n")
+    rbtext.select(data, POOL, 3, output=tmp_path / "more.csv")
+    assert (tmp_path / "more.csv").read_text().splitlines()[1 + len(DATA) + 3 :] == ["Total,135"]
