@@ -3,19 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, sparse
+from scipy import sparse
 
 from rbcore.errors import InputError
 from rbcore.wording import listed
-from rbtable.acquisition.gap_filling import Targets, corrected_counts, pair_counts
-from rbtable.coverage.collection_plan import ImpossibleRules
-from rbtable.coverage.plan_findings import unwanted_ages
-from rbtable.coverage.uncovered import DEFAULT_THRESHOLD
-from rbtable.io.attributes import find_combinations
 from rbtable.io.grouped_dataset import GroupedDataset
 
 _MAX_GROUPS = 1000
@@ -82,41 +76,6 @@ class DataAndPool:
     @property
     def unit(self) -> str:
         return self.pool_unit or self.items.unit
-
-    def targets(self, threshold: int | None, impossible: ImpossibleRules) -> Targets:
-        """As in an audit: the reference's shares, or else equal ones, except for age and the label."""
-        items, groups, data = self.items, self.groups, self.items.take(np.arange(self.data_size))
-        attribute_of, shares = pd.factorize(groups["attribute"])[0], []
-        for name, column in items.frame.items():
-            size, is_free = len(column.cat.categories), name == items.label or items.age_ranges(str(name)) is not None
-            is_free |= items.attributes.groups[str(name)].binned
-            shares += list(items.attributes.expected.get(str(name), np.full(size, np.nan if is_free else 1 / size)))
-        in_pool = groups["attribute"].map(items.frame[self.data_size :].notna().any()).to_numpy(bool)
-        shares = list(np.where(in_pool, shares, np.nan))
-        index = {pair: number for number, pair in enumerate(groups.itertuples(index=False, name=None))}
-        is_possible = (attribute_of[:, None] != attribute_of) | np.eye(len(groups), dtype=bool)
-        is_wanted = (np.array(shares) != 0) & in_pool  # no pick can fill a gap in what the pool does not say
-        for rule in unwanted_ages(data):
-            is_wanted[[index[pair] for pair in rule.items()]] = False
-        for rule in find_combinations(items.frame, impossible):
-            members = [index[pair] for pair in rule.items()]
-            if len(members) == 1:
-                is_wanted[members], shares[members[0]] = False, shares[members[0]] * 0
-            for first, second in product(members, members) if len(members) == 2 else ():
-                is_possible[first, second] &= first == second
-        is_possible &= np.outer(is_wanted | (np.array(shares) == 0), is_wanted | (np.array(shares) == 0)) | np.eye(
-            len(groups), dtype=bool
-        )
-        min_counts = (threshold or DEFAULT_THRESHOLD) * (is_possible & np.outer(is_wanted, is_wanted))
-        counts = pair_counts(self.memberships(is_soft=False)[: self.data_size], attribute_of)
-        if self.confusions:
-            blocks = (
-                self.confusions.get(str(name), np.eye(len(one.cat.categories))) for name, one in items.frame.items()
-            )
-            counts = corrected_counts(counts, attribute_of, linalg.block_diag(*blocks))
-        return Targets(
-            attribute_of, np.array(shares), min_counts, is_possible, counts, bool(threshold), items.tolerance
-        )
 
     def require_same_spellings(self) -> None:
         """Refuse a pool whose groups of an attribute are all new, as M and F are beside Male and Female."""

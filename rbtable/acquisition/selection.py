@@ -18,6 +18,7 @@ from rbtable.acquisition.findings.filled_gaps import check_filled_gaps
 from rbtable.acquisition.findings.sources import check_sources
 from rbtable.acquisition.gap_filling import Targets, fill_gaps
 from rbtable.acquisition.pool import DataAndPool
+from rbtable.acquisition.target_rules import find_targets
 from rbtable.coverage.collection_plan import ImpossibleRules
 from rbtable.io.distinct_rows import DistinctRows
 from rbtable.io.grouping import describe_groups
@@ -73,7 +74,7 @@ def select_items(
 ) -> np.ndarray:
     """Add the tables and the findings, and return the positions in the pool of the selected items, best first."""
     both.require_same_spellings()
-    rng, targets = np.random.default_rng(options.seed), both.targets(options.threshold, options.impossible)
+    rng, targets = np.random.default_rng(options.seed), find_targets(both, options.threshold, options.impossible)
     available = rng.permutation(np.flatnonzero(~both.is_copy))
     task, slice_names = _task(both, rng) if options.label else (None, [])
     if task is None or options.strategy == EQUAL:

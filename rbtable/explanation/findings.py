@@ -65,7 +65,7 @@ def check_gap(builder: ReportBuilder, model: ModelGap, weights_command: str | No
     fields: dict[str, Any] = {}
     if model.is_notable:
         fields = {
-            "action": "Mend the causes below. For a gap that is spread over the data, weight the rows.",
+            "action": "Check any cause that is listed. If there is none, weight the rows and train again.",
             "command": weights_command,
         }
     builder.findings.append(

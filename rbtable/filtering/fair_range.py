@@ -36,7 +36,7 @@ def nearest_fair_range(
     sizes, shared = cuts - cuts[:, None], counts(is_kept)
     is_fair = sizes > 0
     for minimum in minimums:
-        is_fair &= counts(minimum.members) >= np.maximum(minimum.count, minimum.share * sizes - 1e-9)
+        is_fair &= minimum.is_met(counts(minimum.members), sizes)
     if not is_fair.any():
         return None
     similarities = np.where(is_fair, shared / np.maximum(sizes + is_kept.sum() - shared, 1), -1)

@@ -1,6 +1,5 @@
 """The job `rbtable filter`: reads the rows and the filter, audits whom it drops, and searches for a fairer one."""
 
-import math
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -22,8 +21,7 @@ from rbtable.filtering.conditions import Comparison, FilterColumns, Junction, al
 from rbtable.filtering.filter_context import FilterContext
 from rbtable.filtering.findings.dropped_groups import check_keep_rates
 from rbtable.filtering.findings.other_filters import check_changed_filters
-from rbtable.filtering.keep_rates import MIN_KEEP_RATIO
-from rbtable.filtering.minimums import Minimum, MinimumSource, find_minimums, parse_minimums
+from rbtable.filtering.minimums import EvenRate, Minimum, MinimumSource, find_minimums, parse_minimums
 from rbtable.filtering.where_parser import parse_where
 from rbtable.io.attributes import DEFAULT_BINS, extract_attributes, named_columns, require_attributes
 from rbtable.io.audited_rows import read_audited_rows
@@ -198,7 +196,7 @@ def _grouped_rows(
 
 
 def _search_filters(context: FilterContext, minimums: list[Minimum], dropped: pd.DataFrame) -> None:
-    """Meet the user's minimums. Without any, give the worst-hit group four fifths of the others' keep rate."""
+    """Meet the user's minimums. Without any, even out the keep rate of the worst-hit group."""
     where, columns, is_complete = context.where, context.columns, True
     if minimums and not any(minimum.share for minimum in minimums):
         filters, is_complete = changed_filters.loosenings(where, columns, minimums)
@@ -211,12 +209,9 @@ def _search_filters(context: FilterContext, minimums: list[Minimum], dropped: pd
             raise InputError(cause, "Lower --at-least, or give quotas to a ranking with --rank-by and --top-k.")
     elif len(dropped):
         groups = context.groups_of(next(dropped.itertuples()))
-        members = context.dataset.matching(groups)
-        reason = ", which is four fifths of the others' keep rate,"
-        odds = MIN_KEEP_RATIO * members.sum() / np.count_nonzero(~members)
-        minimums = [Minimum(groups, members, share=math.ceil(1000 * odds / (1 + odds)) / 1000, reason=reason)]
-        is_kept = where.evaluate(columns)
-        is_met = np.count_nonzero(members & is_kept) >= minimums[0].needed(int(is_kept.sum()))
+        minimums, is_kept = [EvenRate(groups, context.dataset.matching(groups))], where.evaluate(columns)
+        # An intersection may be even with all other rows, though not with the rest of its own groups.
+        is_met = minimums[0].is_met(np.array((minimums[0].members & is_kept).sum()), np.array(is_kept.sum()))
         filters = [] if is_met else changed_filters.fair_ranges(where, columns, minimums)
     else:
         filters = []

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -44,7 +45,7 @@ def keep_rates(
     return pd.concat(tables, ignore_index=True)
 
 
-def is_notable(rate: pd.Series, others_rate: pd.Series) -> pd.Series:
+def is_notable(rate: Any, others_rate: Any) -> Any:
     """Under four fifths of the others' keep rate; or, for a filter that drops few, twice their drop rate."""
     drops_more = (1 - rate >= _MIN_DROP_RATIO * (1 - others_rate)) & (others_rate - rate >= _MIN_DROP_GAP)
     return (rate < MIN_KEEP_RATIO * others_rate) | drops_more

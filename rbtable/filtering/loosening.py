@@ -34,7 +34,7 @@ def minimal_loosenings(values: np.ndarray, members: np.ndarray, needed: np.ndarr
         needed: [groups]. Each group must have that many rows.
     """
     in_group = members.any(axis=0)
-    values = np.ascontiguousarray(values)  # a reduction over the axes is ten times as fast in this order
+    values = np.ascontiguousarray(values)  # a reduction over the axes is faster in this order
     group_values, members = values.compress(in_group, axis=1), members.compress(in_group, axis=1)
     steps = [_axis_steps(group_values, members, needed, axis) for axis in range(len(values))]
     grid = _coarsened(steps)

@@ -10,6 +10,7 @@ import numpy as np
 
 from rbcore.errors import InputError
 from rbcore.wording import percent
+from rbtable.filtering.keep_rates import is_notable
 from rbtable.io.attributes import find_combinations
 from rbtable.io.grouped_dataset import GroupedDataset
 from rbtable.io.grouping import describe_groups
@@ -28,7 +29,6 @@ class Minimum:
     members: np.ndarray
     count: int = 0
     share: float = 0.0
-    reason: str = ""
 
     @property
     def name(self) -> str:
@@ -37,8 +37,22 @@ class Minimum:
     def needed(self, kept: int) -> int:
         return max(self.count, math.ceil(round(self.share * kept, 6)))
 
+    def is_met(self, own: np.ndarray, kept: np.ndarray) -> np.ndarray:
+        """For filters that keep `kept` rows, of which `own` are members."""
+        return own >= np.maximum(self.count, self.share * kept - 1e-9)
+
     def __str__(self) -> str:
-        return f"{percent(self.share) if self.share else f'{self.count:,}'} with {self.name}{self.reason}"
+        return f"{percent(self.share) if self.share else f'{self.count:,}'} with {self.name}"
+
+
+class EvenRate(Minimum):
+    """The members must not be dropped notably more than the other rows, by the rule of the report's warnings."""
+
+    def is_met(self, own: np.ndarray, kept: np.ndarray) -> np.ndarray:
+        return ~is_notable(own / self.members.sum(), (kept - own) / np.count_nonzero(~self.members))
+
+    def __str__(self) -> str:
+        return f"no notable gap for {self.name}"
 
 
 def parse_minimums(source: MinimumSource) -> list[tuple[dict[str, object], int, float]]:

@@ -147,7 +147,9 @@ def _check_unfilled(builder: ReportBuilder, both: DataAndPool, gaps: pd.DataFram
         is_warning = len(builder.tables["selected"]) < budget or (
             short.index[0] == 0 and not short["left_in_pool"].iloc[0]
         )
-        action = "Collect these elsewhere. Give any that cannot exist as --impossible."
+        has_more = len(builder.tables["selected"]) == budget and short["left_in_pool"].any()
+        action = "Raise --budget for what the pool has, and collect the rest" if has_more else "Collect these"
+        action += " elsewhere. Give any that cannot exist as --impossible."
         if not both.items.attributes.expected:
             action += " The needs assume equal shares; give those of the people that you serve with --reference."
         severity: Severity = "warn" if is_warning else "info"

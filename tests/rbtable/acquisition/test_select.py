@@ -130,3 +130,12 @@ def test_the_plan_draws_from_the_source_that_is_cheapest_for_the_missing_group()
 def test_bad_input_names_its_cause(pool, options, cause):
     with pytest.raises(rbtable.InputError, match=cause):
         rbtable.select(people(30, 0), pool, 5, **options)
+
+
+def test_an_impossible_pair_is_no_gap():
+    frame = pd.DataFrame({"sex": ["f", "f", "m"] * 40, "pregnant": ["yes", "no", "no"] * 40})
+    gaps = [
+        rbtable.select(frame, frame, 5, impossible=rules).tables["gaps"]["gap"]
+        for rules in ((), [{"sex": "m", "pregnant": "yes"}])
+    ]
+    assert ["sex = m and pregnant = yes" in set(one) for one in gaps] == [True, False]

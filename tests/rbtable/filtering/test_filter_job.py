@@ -55,7 +55,7 @@ def test_the_command_blames_the_condition_and_its_advice_clears_the_warning(peop
     )
     assert CliRunner().invoke(app, shlex.split(report.findings[1].command)[1:]).exit_code == 0
     rates = rbtable.Report.load("next-filter").tables["kept"].set_index("group")["rate"]
-    assert rates["female"] >= 0.8 * rates["male"]
+    assert rates["female"] >= 0.8 * rates["male"] and not rbtable.Report.load("next-filter").reaches("warn")
 
 
 def test_an_intersection_is_found_and_a_random_filter_is_quiet(people):
