@@ -19,10 +19,11 @@ _MAX_BATCH_ROWS = 50_000
 def columnar_batches(table: Table, kind: str) -> Iterator[pd.DataFrame]:
     """Yield the rows of a `parquet` or `arrow` file in batches, indexed from 1."""
     assert table.path is not None
-    first, table.row_noun = 1, "row"
+    span, table.row_noun = table.span, "row"
+    first, row_groups = (span.first, range(span.start, span.stop)) if span else (1, None)
     try:
         with table.path.open("rb") as stream:
-            schema, batches = open_columnar(stream, kind)
+            schema, batches = open_columnar(stream, kind, row_groups)
             table.class_names = class_label_names(schema)
             for batch in batches:
                 batch.validate(full=True)  # nothing else checks that its text is UTF-8
@@ -38,7 +39,9 @@ def columnar_batches(table: Table, kind: str) -> Iterator[pd.DataFrame]:
         ) from error
 
 
-def open_columnar(stream: BinaryIO, kind: str) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+def open_columnar(
+    stream: BinaryIO, kind: str, row_groups: range | None = None
+) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
     """Return the schema, and batches of a few megabytes however long the rows and large the row groups are."""
     import pyarrow.parquet
 
@@ -46,7 +49,7 @@ def open_columnar(stream: BinaryIO, kind: str) -> tuple[pa.Schema, Iterator[pa.R
         file = pyarrow.parquet.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
         size = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
         rows = min(_MAX_BATCH_ROWS, 1 + _BATCH_BYTES * file.metadata.num_rows // max(size, 1))
-        return file.schema_arrow, file.iter_batches(rows)
+        return file.schema_arrow, file.iter_batches(rows, row_groups)
     if is_arrow_stream(stream):
         reader = pa.ipc.open_stream(stream)
         return reader.schema, iter(reader)

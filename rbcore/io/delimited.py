@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
+from pathlib import Path
 
 from rbcore.errors import InputError
 from rbcore.io.cell_grid import NumberedRow
@@ -27,7 +28,7 @@ def delimited_rows(lines: Iterator[str], table: Table, fallback: str | None = No
         yield line, [title.strip()]
         line += 1
     head = list(islice(lines, HEAD_ROWS))
-    fallback = fallback or ("\t" if ".tsv" in table.name.lower() else ",")
+    fallback = fallback or ("\t" if ".tsv" in Path(table.name).name.lower() else ",")
     table.separator = separator = parse_separator(options.sep) if options.sep else find_separator(head, fallback)
     first_row = next((text for text in head if separator in text), "".join(head[:1]))
     table.padded = separator == SPACES or first_row.count(separator) == first_row.count(separator + " ") > 0

@@ -29,7 +29,7 @@ _decode = msgspec.json.Decoder().decode
 def json_batches(table: Table, encoding: str | None) -> Iterator[pd.DataFrame]:
     """Batches of cells, indexed by line or, in a document, by the record's number from 1."""
     assert table.path is not None
-    is_document = _is_document(table.path, encoding)
+    is_document = not table.span and is_json_document(table.path, encoding)
     table.row_noun = "record" if is_document else "line"
     kind: type | None = None
     for values in _document_values(table, encoding) if is_document else _line_values(table, encoding):
@@ -68,7 +68,7 @@ def json_value(line: str) -> Any:
         return None
 
 
-def _is_document(path: Path, encoding: str | None) -> bool:
+def is_json_document(path: Path, encoding: str | None) -> bool:
     """Whether the file is not JSON Lines. People give both kinds either name."""
     named_json = format_suffix(path) == ".json"
     with open_text(path, encoding, document_limit(path) if named_json else MAX_LINE_BYTES) as stream:
@@ -85,8 +85,11 @@ def _is_document(path: Path, encoding: str | None) -> bool:
 def _line_values(table: Table, encoding: str | None) -> Iterator[dict[int, Any] | pd.DataFrame]:
     """The values of the lines, or their cells where Arrow can parse them, which is three times as fast."""
     assert table.path is not None
-    first, schema = 1, None
-    with open_text(table.path, encoding) as stream:
+    first, schema = table.span.first if table.span else 1, None
+    with open_text(table.path, encoding, span=table.span) as stream:
+        if table.span:  # it has too few batches to parse the first one slowly
+            schema = _flat_schema(json_value(stream.readline()))
+            stream.seek(0)
         while chunk := stream.read(_BATCH_CHARACTERS) + stream.readline():
             if schema and (frame := _flat_records(chunk, schema)) is not None:
                 yield frame.set_axis(pd.RangeIndex(first, first + len(frame)))
@@ -97,7 +100,7 @@ def _line_values(table: Table, encoding: str | None) -> Iterator[dict[int, Any] 
             if len(values) < len(lines):
                 empty = (number for number in range(first, first + len(lines)) if number not in values)
                 table.skipped.setdefault(EMPTY_ROW, []).extend(empty)
-            schema = _flat_schema(next(iter(values.values()), None)) if first == 1 else None
+            schema = _flat_schema(next(iter(values.values()), None)) if first == 1 and not table.span else None
             first += len(lines)
             yield values
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from rbcore.errors import InputError, require_range
+from rbcore.io.file_ranges import FileRange
 from rbcore.io.number_parsing import decimal_mark, parse_numbers
 from rbcore.names import group_key, normalize_text, require_column, split_names, unique_name
 from rbcore.wording import option_args
@@ -79,6 +80,7 @@ class Table:
         row_noun: What the index counts: `line`, `row` in Parquet, or `record` in a JSON document.
         class_names: For each Hugging Face ClassLabel column, the names that replaced its codes.
         notes: How the file was read, where it could be read two ways.
+        span: The only part to read, of a JSON Lines or Parquet file.
     """
 
     frame: pd.DataFrame
@@ -93,6 +95,7 @@ class Table:
     class_names: dict[str, list[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     options: ReadOptions = ReadOptions()
+    span: FileRange | None = None
 
     def refuse_overlong_rows(self, advice: str) -> None:
         if lines := self.skipped.get(OVERLONG_ROW):

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from rbcore.errors import InputError, first_line
 from rbcore.io.atomic import atomic_path
+from rbcore.io.file_ranges import FileRange, LineRange
 from rbcore.io.long_lines import MIB, LimitedLines, require_short_lines
 
 MAX_LINE_BYTES = 64 * MIB
@@ -18,7 +19,7 @@ _MAX_EXPANSION = 100
 
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16"]
 CODECS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz2": "bz2"}
-_MAX_DETECTED_BYTES = 64 * 2**20
+MAX_DETECTED_BYTES = 64 * 2**20
 _BUFFER_BYTES, _HEAD_BYTES = 2**18, 4096
 
 
@@ -32,21 +33,28 @@ def find_encoding(path: Path, encoding: str | None = None) -> str:
     if encoding:
         return encoding
     with reading_file(path), _open_bytes(path) as stream:
-        large = path.stat().st_size >= _MAX_DETECTED_BYTES
-        data = stream.read(_HEAD_BYTES if large else _MAX_DETECTED_BYTES)
-    large = large or len(data) == _MAX_DETECTED_BYTES
+        large = path.stat().st_size >= MAX_DETECTED_BYTES
+        data = stream.read(_HEAD_BYTES if large else MAX_DETECTED_BYTES)
+    large = large or len(data) == MAX_DETECTED_BYTES
     candidates, length = (_UNICODE, _HEAD_BYTES) if large else ([*_UNICODE, "cp1252"], len(data))
     detected = chardet.detect(data, max_bytes=max(length, 1), include_encodings=candidates, no_match_encoding="utf-8")
     return "utf-8" if detected["encoding"] in (None, "ascii") else str(detected["encoding"])
 
 
 @contextmanager
-def open_text(path: Path, encoding: str | None = None, max_line_bytes: int = MAX_LINE_BYTES) -> Iterator[TextIO]:
-    """Open a text file with its line ends as they are. Reading a line of over `max_line_bytes` bytes is an error."""
+def open_text(
+    path: Path, encoding: str | None = None, max_line_bytes: int = MAX_LINE_BYTES, span: FileRange | None = None
+) -> Iterator[TextIO]:
+    """Open a text file, or a span of its lines, with its line ends as they are.
+
+    Reading a line of over `max_line_bytes` bytes is an error.
+    """
     encoding = find_encoding(path, encoding)
     try:
         with reading_file(path), _open_bytes(path) as raw:
-            if path.suffix.lower() in CODECS or not path.is_file():
+            if isinstance(span, LineRange):
+                yield _as_text(io.BytesIO(span.read(path)), span.encoding(encoding))
+            elif path.suffix.lower() in CODECS or not path.is_file():
                 yield _as_text(io.BufferedReader(LimitedLines(raw, path, max_line_bytes), _BUFFER_BYTES), encoding)
             else:
                 require_short_lines(path, max_line_bytes)
