@@ -1,12 +1,17 @@
 """A Dask cluster as a `concurrent.futures.Executor`."""
 
+import pickle
+import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import contextmanager
+from functools import lru_cache
 from importlib.metadata import version
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from rbcore.errors import InputError, first_line
+
+Result = TypeVar("Result")
 
 _CONNECT_SECONDS = _FETCH_SECONDS = 10
 _FIRST_WORKER_SECONDS = 30
@@ -22,7 +27,7 @@ def cluster_executor(address: str) -> Iterator[tuple[Executor, int]]:
     except ImportError as error:
         raise InputError("--scheduler needs Dask.", "Install repbias with its cluster extra.") from error
 
-    # Tasks carry their data, so that the workers need not see the files.
+    # Tasks may carry their data, so that the workers need not see the files.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}), _connect(address) as client:
         slots = _require_workers(client, address)
         try:
@@ -42,10 +47,10 @@ class _ClusterExecutor(Executor):
         self._client = client
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        return _ClusterFuture(self._client, self._client.submit(function, *args, pure=False, **kwargs))
+        return ClusterFuture(self._client, self._client.submit(function, *args, pure=False, **kwargs))
 
 
-class _ClusterFuture(Future[Any]):
+class ClusterFuture(Future[Any]):
     def __init__(self, client: Any, task: Any) -> None:
         super().__init__()
         self._client, self._task = client, task
@@ -59,9 +64,32 @@ class _ClusterFuture(Future[Any]):
                     raise
         raise CancelledError
 
+    def then(self, function: Callable[[Any], Any]) -> "ClusterFuture":
+        """Apply a function to the result, without fetching it. If its worker has died, Dask computes it again."""
+        return ClusterFuture(self._client, self._client.submit(function, self._task, pure=False))
+
     def cancel(self) -> bool:
         self._task.release()
         return True
+
+
+class PickledOnce(Generic[Result]):
+    """A function with large, fixed state. It is serialised once, and a worker keeps it from one task to the next."""
+
+    def __init__(self, function: Callable[..., Result], content: bytes | None = None) -> None:
+        self._function, self._content = function, content
+
+    def __call__(self, *args: Any) -> Result:
+        return self._function(*args)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self._content = self._content or zlib.compress(pickle.dumps(self._function), 1)
+        return _load_once, (self._content,)
+
+
+@lru_cache(4)
+def _load_once(content: bytes) -> PickledOnce[Any]:
+    return PickledOnce(pickle.loads(zlib.decompress(content)), content)
 
 
 def _connect(address: str) -> Any:

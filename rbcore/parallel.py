@@ -10,17 +10,19 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
-from rbcore.cluster import cluster_executor
+from rbcore.cluster import ClusterFuture, cluster_executor
 from rbcore.errors import require_range
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+Held = TypeVar("Held")
+Later = TypeVar("Later")
 
 _BAR_SECONDS, _LOG_SECONDS = 0.1, 10
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -69,10 +71,16 @@ def map_ordered(
     executor: Executor, function: Callable[[Task], Result], tasks: Iterable[Task], ahead: int
 ) -> Iterator[Result]:
     """Like `executor.map`, but with at most `ahead` tasks in flight, so that memory stays flat."""
+    # Dask would search bare arguments.
+    return results_in_order((executor.submit(functools.partial(function, task)) for task in tasks), ahead)
+
+
+def results_in_order(futures: Iterable[Future[Result]], ahead: int) -> Iterator[Result]:
+    """The results of futures that are submitted as they are drawn, with at most `ahead` in flight."""
     pending: deque[Future[Result]] = deque()
     try:
-        for task in tasks:
-            pending.append(executor.submit(functools.partial(function, task)))  # Dask would search bare arguments
+        for future in futures:
+            pending.append(future)
             if len(pending) >= ahead:
                 yield pending.popleft().result()
         while pending:
@@ -80,6 +88,27 @@ def map_ordered(
     finally:
         for future in pending:
             future.cancel()
+
+
+class HeldTask(Generic[Held, Result]):
+    """A task that returns a pair: a large value, which stays on its worker for a later task, and a result."""
+
+    def __init__(self, executor: Executor, function: Callable[[], tuple[Held, Result]]) -> None:
+        self._executor, self._pair = executor, executor.submit(function)
+        self._result = self._pair.then(operator.itemgetter(1)) if isinstance(self._pair, ClusterFuture) else None
+
+    def result(self) -> Result:
+        return self._result.result() if self._result else self._pair.result()[1]
+
+    def then(self, function: Callable[[Held], Later]) -> Future[Later]:
+        """Submit a function of the held value."""
+        if isinstance(self._pair, ClusterFuture):
+            return self._pair.then(functools.partial(_apply_to_first, function))
+        return self._executor.submit(function, self._pair.result()[0])
+
+
+def _apply_to_first(function: Callable[[Held], Later], pair: tuple[Held, object]) -> Later:
+    return function(pair[0])
 
 
 def thread_map(function: Callable[[Task], Result], tasks: Iterable[Task], threads: int) -> Iterator[Result]:

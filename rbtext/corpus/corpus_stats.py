@@ -1,37 +1,36 @@
 """Collects all the counts of the audit in one parallel pass over a corpus."""
 
-from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from rbcore.cluster import PickledOnce
 from rbcore.lexicons.lexicon import Lexicon
-from rbcore.lexicons.mention_counts import MentionCounts, count_mentions
-from rbcore.parallel import map_ordered, open_executor, progress_bar
+from rbcore.parallel import open_executor, progress_bar, results_in_order
 from rbcore.runtime import Runtime
 from rbcore.stats.intervals import design_effect
 from rbtable.io.class_encoder import ClassEncoder
-from rbtext.corpus.batch_counts import BatchCounts, CountColumns, FeatureIndex, count_batch, included_attributes
-from rbtext.corpus.duplicates import DuplicateIndex, Fingerprints, fingerprint
-from rbtext.corpus.mention_windows import mention_windows
-from rbtext.corpus.passages import cut_long_documents, text_sizes
-from rbtext.corpus.portrayal_counts import PortrayalCounts, count_portrayals, unit_presence
+from rbtext.corpus.batch_counts import BatchCounts, CountColumns, FeatureIndex
+from rbtext.corpus.batch_tasks import BatchCounter, BatchMarks, BatchOutline, CountedBatch, Outlines, TokenizedBatch
+from rbtext.corpus.duplicates import DuplicateIndex
+from rbtext.corpus.portrayal_counts import PortrayalCounts
 from rbtext.corpus.quotations import Quotations
 from rbtext.corpus.role_counts import RoleCounts
 from rbtext.corpus.supporting_texts import SupportingTexts
 from rbtext.corpus.text_reservoir import TextReservoir
 from rbtext.corpus.word_counts import WordCounts
-from rbtext.io.corpus import ROLE_PREFIX, Corpus
+from rbtext.io.corpus import Corpus
+from rbtext.io.worker_reading import BatchMapper, MappedBatches
 from rbtext.lexicons.portrayal_words import PortrayalWords
 
 MIN_TEXTS = 5
-_MAX_THREADS = 6  # one thread reads, and cannot feed more
-_MAX_IN_FLIGHT = 16
+_MAX_THREADS = 6  # on one machine, one thread reads, and cannot feed more
+_MAX_IN_FLIGHT = 64
 _MAX_TASK_BYTES = 16_000_000
 _MIN_CLUSTERS = 30
 
@@ -109,57 +108,49 @@ class CorpusStats:
 
 
 def collect_stats(corpus: Corpus, lexicon: Lexicon, runtime: Runtime, seed: int) -> CorpusStats:
-    """Count batches on the workers, and add up the results. A labelled row is never cut into passages.
+    """Count batches on the workers, and add up the results.
 
-    A batch goes to the workers twice: copies are found in between, which needs all the earlier texts.
+    A batch takes two tasks: copies are found here in between, which needs the fingerprints of all earlier texts.
     """
     classes, whole_files = corpus.class_encoder() if corpus.extra.name else None, corpus.layout.whole_files
     columns, portrayal_words = CountColumns.from_lexicon(lexicon, classes is not None), PortrayalWords(lexicon)
-    words, reservoir, roles = WordCounts(), TextReservoir(lexicon, seed), RoleCounts(lexicon)
+    words, reservoir, roles = WordCounts(), TextReservoir(lexicon, seed), RoleCounts()
     supporting = SupportingTexts(len(portrayal_words.concepts), len(lexicon.groups), seed)
-    duplicates, documents, in_flight, being_counted = DuplicateIndex(), 0, deque[pd.DataFrame](), deque[pd.DataFrame]()
-    mean_weight = corpus.mean_weight()
+    counter = BatchCounter(lexicon, columns, portrayal_words, whole_files, corpus.mean_weight(), _MAX_TASK_BYTES)
+    tokenize, count = PickledOnce(counter.tokenize), PickledOnce(counter.count)
+    duplicates, documents = DuplicateIndex(), 0
 
-    def text_batches() -> Iterator[pd.Series]:
+    def mark(outline: BatchOutline, line_offset: int) -> BatchMarks:
+        labels = classes.encode(outline.rows["extra"]) if classes else -1
+        rows = outline.rows.assign(line=outline.rows["line"] + line_offset, label=labels)
+        rows = duplicates.add(rows, outline.prints)
+        advance(len(rows))
+        added = {name: rows[name].to_numpy() for name in ("line", "label", "copy", "is_new_gender", "hash")}
+        return BatchMarks(added, reservoir.choose(rows, outline.dominant))
+
+    def submit_count(batches: MappedBatches[list[TokenizedBatch], Outlines]) -> Future[list[CountedBatch]]:
         nonlocal documents
-        for batch in corpus.batches(roles=True):
-            documents += int((batch["line"] == 1).sum()) if whole_files else len(batch)
-            for column in batch.columns[batch.columns.str.startswith(ROLE_PREFIX)]:
-                roles.add(column.removeprefix(ROLE_PREFIX), batch.pop(column))
-            batch["weight"] = batch.get("weight", 1.0) / mean_weight
-            if classes:
-                batch = batch.assign(label=classes.encode(batch.pop("extra")), document=batch.index)
-            else:
-                batch = cut_long_documents(batch, whole_files).assign(label=-1)
-            batch["size"] = text_sizes(batch["text"])
-            part = (batch["size"].cumsum() // _MAX_TASK_BYTES).to_numpy()
-            for rows in np.split(np.arange(len(batch)), np.flatnonzero(np.diff(part)) + 1):
-                task = batch.iloc[rows[0] : rows[-1] + 1]
-                in_flight.append(task.assign(document=pd.factorize(task["document"])[0]))
-                yield task["text"]
-
-    def with_copies(
-        results: Iterator[tuple[MentionCounts, Fingerprints]],
-    ) -> Iterator[tuple[pd.DataFrame, MentionCounts]]:
-        for mentions, prints in results:
-            batch = duplicates.add(in_flight.popleft(), prints).assign(language=mentions.languages)
-            reservoir.add(batch, mentions.dominant)
-            being_counted.append(batch)
-            advance(len(batch))
-            yield batch[["label", "document", "weight", "copy", "is_new_gender"]], mentions
+        task, outlines, line_offset = batches
+        documents += 0 if whole_files and line_offset else outlines.documents
+        roles.merge(outlines.roles)
+        marks = [mark(outline, line_offset) for outline in outlines.batches]
+        return task.then(partial(count, marks, supporting.filter))
 
     totals: tuple[BatchCounts, PortrayalCounts] | None = None
     with (
         open_executor(min(runtime.threads, _MAX_THREADS), runtime.scheduler) as (executor, slots),
         progress_bar("Counting", None, not runtime.quiet) as advance,
     ):
-        ahead = min(slots, _MAX_IN_FLIGHT) // 2 + 2
-        tasks = with_copies(map_ordered(executor, partial(_find_mentions, lexicon), text_batches(), ahead))
-        count = partial(_count, lexicon, columns, portrayal_words)
-        for vocabulary, portrayals, cells, counts, word_counts in map_ordered(executor, count, tasks, ahead):
+        is_cluster = runtime.scheduler is not None
+        ahead = (min(slots, _MAX_IN_FLIGHT) if is_cluster else slots // 2) + 2
+        tokenized = BatchMapper(corpus, executor, tokenize, ahead, workers_read=is_cluster)
+        counted = results_in_order(map(submit_count, tokenized), ahead)
+        for batch in chain.from_iterable(counted):
+            counts, portrayals = batch.counts, batch.portrayals
             totals = (counts, portrayals) if totals is None else (totals[0] + counts, totals[1] + portrayals)
-            words.add(vocabulary, word_counts)
-            supporting.add(being_counted.popleft(), *cells)
+            words.add(batch.vocabulary, batch.word_counts)
+            reservoir.add(batch.sampled)
+            supporting.add(batch.supporting)
         quotations = Quotations(reservoir.texts, lexicon, corpus.row_noun, whole_files)
         with ThreadPoolExecutor(1) as local:
             summing = local.submit(words.at_least, columns.all_texts_column, MIN_TEXTS)
@@ -185,27 +176,3 @@ def collect_stats(corpus: Corpus, lexicon: Lexicon, runtime: Runtime, seed: int)
         supporting,
         duplicates,
     )
-
-
-def _find_mentions(lexicon: Lexicon, texts: pd.Series) -> tuple[MentionCounts, Fingerprints]:
-    mentions = count_mentions(texts, lexicon)
-    return mentions, fingerprint(mentions, lexicon)
-
-
-def _count(
-    lexicon: Lexicon, columns: CountColumns, words: PortrayalWords, task: tuple[pd.DataFrame, MentionCounts]
-) -> tuple[pd.Index, PortrayalCounts, tuple[np.ndarray, np.ndarray], BatchCounts, sparse.csr_array]:
-    batch, mentions = task
-    windows = mention_windows(mentions, lexicon, words, included_attributes(batch, lexicon))
-    presence = unit_presence(windows, len(words.concepts))
-    portrayals = count_portrayals(batch, windows, presence, len(lexicon.groups))
-    concept, unit = presence.tocoo().coords
-    cells = concept * len(lexicon.groups) + windows.group[unit], windows.text[unit]
-    counts, word_counts = count_batch(batch, mentions, lexicon, columns)
-    vocabulary = mentions.tokens.vocabulary
-    if (
-        batch["copy"] > 0
-    ).mean() > 0.5 and not columns.num_classes:  # most words are then in copies alone, and need not be summed
-        used = np.flatnonzero(np.bincount(word_counts.indices))
-        vocabulary, word_counts = vocabulary[used], word_counts[:, used]
-    return vocabulary, portrayals, cells, counts, word_counts

@@ -42,7 +42,7 @@ class WordCounts:
         for part, new, start in zip(parts, renumbered, ends, strict=False):
             new.take(part.indices, out=indices[start : start + part.nnz], mode="clip")
         indptr = np.concatenate([[0], *(part.indptr[1:] + start for part, start in zip(parts, ends, strict=False))])
-        cells = np.concatenate([part.data for part in parts]), indices, indptr.astype(np.int32)
+        cells = np.concatenate([part.data for part in parts], dtype=float), indices, indptr.astype(np.int32)
         stacked = sparse.csr_array(cells, shape=(subsets * len(parts), len(words)))
         counts = sparse_product(sparse.hstack([sparse.eye_array(subsets)] * len(parts), format="csr"), stacked)
         if len(words) <= MAX_WORDS:
@@ -50,6 +50,14 @@ class WordCounts:
         sums, self.is_pruned = counts.sum(axis=0), True
         kept = np.flatnonzero(sums > np.quantile(sums, 1 - MAX_WORDS / 2 / len(words)))
         return words[kept], counts[:, kept]
+
+
+def compact(counts: sparse.csr_array) -> sparse.csr_array:
+    """The same counts in fewer bytes, if they are whole numbers. They are most of what a worker sends back."""
+    whole = counts.data.astype(np.min_scalar_type(int(counts.data.max(initial=0))))
+    if (whole != counts.data).any():
+        return counts
+    return sparse.csr_array((whole, counts.indices, counts.indptr), shape=counts.shape)
 
 
 def sparse_product(left: sparse.csr_array, right: sparse.csr_array) -> sparse.csr_array:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy, deepcopy
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -23,6 +24,7 @@ from rbtext.io.document_joiner import DocumentJoiner
 from rbtext.io.escapes import breaks_at_backslashes, unescaped
 from rbtext.io.extra_field import ExtraField
 from rbtext.io.memory_corpus import memory_frames, memory_splits
+from rbtext.io.partitions import Partition
 from rbtext.io.plain_text import plain_frames
 from rbtext.io.skip_log import NO_TEXT, OTHER_ROLE, SkipLog
 from rbtext.io.text_fields import TextFields
@@ -43,6 +45,7 @@ class Corpus:
     Attributes:
         row_noun: Whether the `line` of a batch counts lines, rows or records.
         label_rule: The rule for all the labels, if it took more than one batch to determine.
+        has_text: Whether a document has been read.
     """
 
     def __init__(
@@ -68,6 +71,7 @@ class Corpus:
         self.weight = ExtraField(weight)
         self.columns: list[str] = []
         self.label_rule: LabelRule | None = None
+        self.has_text = False
         self._joiner = DocumentJoiner(self.fields, split_names(options.role, ()))
         self._bare_backslashes: bool | None = None
         for path in layout.other_files:
@@ -84,6 +88,22 @@ class Corpus:
     def with_extra_field(self, name: str | None, is_label: bool = False) -> "Corpus":
         """A new reader of the same documents, with another extra field."""
         return Corpus(self.source, self.options, name, is_label)
+
+    def worker_copy(self) -> "Corpus":
+        """A small copy that knows what this reader has learned, to read partitions of its files in another process."""
+        layout, reader = self.layout, copy(self)
+        assert layout.path is not None
+        reader.layout = replace(layout, path=layout.path.absolute(), files=[], other_files=[])
+        reader.source, reader.skipped = iter(()), SkipLog()  # as with an iterator, it cannot read the whole again
+        reader = deepcopy(reader)
+        reader.fields.drop_sampled_values()
+        return reader
+
+    def learned_state(self) -> object:
+        """A value that changes whenever reading detects something that could affect how later rows are read."""
+        detectors = [vars(field) for field in (self.fields, self.extra, self.weight)]
+        roles = self._joiner.roles, self._joiner.has_roles
+        return deepcopy((detectors, roles, self.columns, self.label_rule, self._bare_backslashes, self.layout.notes))
 
     def mean_weight(self) -> float:
         """The mean of the sample weights, or 1 without any. This reads the corpus again."""
@@ -109,21 +129,35 @@ class Corpus:
             roles: Whether to add each role's text, in a column that starts with `ROLE_PREFIX`.
             records: Whether to add `record`, the cells that the text is from, and `cell`, the label as it is written.
         """
-        has_text = False
-        for frame in self._table_documents(roles, records) if self.layout.is_table else self._plain_documents(records):
+        yield from self.partition_batches(Partition(self.layout.files), raw, roles, records)
+        self.require_content()
+
+    def partition_batches(
+        self, partition: Partition, raw: bool = False, roles: bool = False, records: bool = False
+    ) -> Iterator[pd.DataFrame]:
+        """Like `batches`, for one partition. Call `require_content` after the last."""
+        is_table = self.layout.is_table
+        for frame in (
+            self._table_documents(partition, roles, records) if is_table else self._plain_documents(partition, records)
+        ):
             empty = frame["text"].isna() | frame["text"].str.isspace() | (frame["text"] == "")
             if empty.any():
-                reason = OTHER_ROLE if self.options.role else NO_TEXT if self.layout.is_table else EMPTY_ROW
+                reason = OTHER_ROLE if self.options.role else NO_TEXT if is_table else EMPTY_ROW
                 for file, lines in frame["line"][empty].groupby(frame["file"], sort=False):
                     self.skipped.add(reason, str(file), lines.tolist())
                 frame = frame[~empty]
             if len(frame):
-                has_text, bare = True, self.has_bare_backslashes(frame["text"])
+                self.has_text, bare = True, self.has_bare_backslashes(frame["text"])
                 texts = [] if raw else [name for name in frame if name == "text" or name.startswith(ROLE_PREFIX)]
                 yield frame.assign(**{name: unescaped(frame[name], bare) for name in texts}).reset_index(drop=True)
-        if not has_text and self.options.role and self._joiner.roles:
+
+    def require_content(self) -> None:
+        """Refuse a corpus that has been read to its end without showing any text, or the extra field."""
+        if self.columns:
+            self.extra.require(self.name, self.columns, is_read=True)
+        if not self.has_text and self.options.role and self._joiner.roles:
             raise InputError(f"{self.name} has no text in that role.", f"Its roles are: {listed(self._joiner.roles)}.")
-        if not has_text:
+        if not self.has_text:
             reasons = "".join(f" Left out ({reason}): {count:,}." for reason, count in self.skipped.counts.items())
             raise InputError(f"{self.name} holds no text.{reasons}", "Give a corpus with at least one document.")
 
@@ -156,7 +190,8 @@ class Corpus:
 
     def named_frames(self) -> Iterator[tuple[str, pd.DataFrame]]:
         """All rows of a corpus that has columns, as they are, each frame with the `file` that `batches` gives it."""
-        return ((name, frame) for name, table, frames in self._tables() for frame in self.table_frames(table, frames))
+        tables = self._tables(Partition(self.layout.files))
+        return ((name, frame) for name, table, frames in tables for frame in self.table_frames(table, frames))
 
     def _read_header(self, frame: pd.DataFrame, table: Table) -> None:
         self.columns, self.row_noun = list(frame.columns), table.row_noun if self.layout.path else "row"
@@ -166,24 +201,24 @@ class Corpus:
             if not all(ExtraField(name).find(self.columns, table) for name in split_names(self.options.text, frame)):
                 self.fields.requested = None
 
-    def _tables(self) -> Iterator[tuple[str, Table, Iterable[pd.DataFrame] | None]]:
+    def _tables(self, partition: Partition) -> Iterator[tuple[str, Table, Iterable[pd.DataFrame] | None]]:
         if self.layout.path is None:
             for name, split in memory_splits(self.source).items():
                 table = Table(pd.DataFrame(), self.name, notes=self.layout.notes, options=self.options.table_options)
                 yield name, table, memory_frames(split, table)
-        for path in self.layout.files:
-            yield self.layout.file_name(path), self.open_table(path), None
+        for path in partition.files:
+            yield self.layout.file_name(path), replace(self.open_table(path), span=partition.span), None
 
-    def _plain_documents(self, records: bool) -> Iterator[pd.DataFrame]:
-        for frame in plain_frames(self.layout, self.skipped):
+    def _plain_documents(self, partition: Partition, records: bool) -> Iterator[pd.DataFrame]:
+        for frame in plain_frames(self.layout, partition.files, partition.span, self.skipped):
             if records:
                 frame["record"] = [{"text": text} for text in frame["text"]]
             if self.extra.name:
                 frame["extra"] = frame["file"].str.extract(r"([^/]+)/[^/]*$", expand=False)  # the file's folder
             yield frame
 
-    def _table_documents(self, roles: bool, records: bool) -> Iterator[pd.DataFrame]:
-        for name, table, frames in self._tables():
+    def _table_documents(self, partition: Partition, roles: bool, records: bool) -> Iterator[pd.DataFrame]:
+        for name, table, frames in self._tables(partition):
             for frame in self.table_frames(table, frames):
                 texts, by_role = self._joiner.join(frame)
                 columns = {"file": name, "line": frame.index, "text": texts}
@@ -199,8 +234,6 @@ class Corpus:
                 if records:
                     columns["record"] = list(self.fields.records(frame))
                 yield pd.DataFrame(columns, frame.index)
-        if self.columns:
-            self.extra.require(self.name, self.columns, is_read=True)
 
     def _labels(self, cells: pd.Series, table: Table) -> pd.Series:
         if self.label_rule is not None:

@@ -23,3 +23,10 @@ class SkipLog:
     def add(self, reason: str, file: str, lines: Sequence[int | None] = (None,)) -> None:
         self.counts[reason] += len(lines)
         self.locations[reason] += [(file, line) for line in lines[: MAX_LISTED - len(self.locations[reason])]]
+
+    def extend(self, other: "SkipLog", line_offset: int) -> None:
+        """Append the log of a later part of the corpus, whose line numbers lack `line_offset`."""
+        for reason, count in other.counts.items():
+            listed = other.locations[reason][: MAX_LISTED - len(self.locations[reason])]
+            self.counts[reason] += count
+            self.locations[reason] += [(file, line and line + line_offset) for file, line in listed]

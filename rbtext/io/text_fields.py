@@ -113,6 +113,11 @@ class TextFields:
                 "Name it with --text, or several with --text A,B.",
             )
 
+    def drop_sampled_values(self) -> None:
+        """Keep of each sample what reading needs: whether its values are strings or lists. They may be megabytes."""
+        for sample in self.samples.values():
+            sample.rows = {0: list({type(leaf): leaf[:0] for leaf in sample.leaves}.values())}
+
     def records(self, frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
         """Each row's cells that hold text."""
         columns = [name for name in frame if name in self.columns]
