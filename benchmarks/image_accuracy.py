@@ -1,6 +1,6 @@
 """Measure the built-in face models against labelled photos, as they are and degraded in three ways.
 
-    python benchmarks/image_accuracy.py FAIRFACE [--as-is]
+    python benchmarks/image_accuracy.py FAIRFACE [--as-is] [--fast] [--precision NAME]
 
 FAIRFACE holds images/ and labels.csv (file, gender, age_band, race). A label describes the most central face.
 """
@@ -31,12 +31,12 @@ def with_codes(rows):
     return rows.assign(**{GENDER: (rows[GENDER] == "male").astype(int), AGE: starts.map(BAND_STARTS.index)})
 
 
-def predictions(folder, labels, degrade=None):
+def predictions(folder, labels, degrade=None, **options):
     """The labels as codes, with those of the most central face as `perceived_gender` and `perceived_age_band`."""
     with tempfile.TemporaryDirectory() as scratch:
         for name in labels["file"] if degrade else ():
             degrade(Image.open(folder / name)).save(Path(scratch, name))
-        faces = rbvision.predict_faces(scratch if degrade else folder).query("central").set_index("file")
+        faces = rbvision.predict_faces(scratch if degrade else folder, **options).query("central").set_index("file")
     return with_codes(labels).join(with_codes(faces)[[GENDER, AGE]].add_prefix("perceived_"), on="file")
 
 
@@ -65,11 +65,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("fairface", type=Path)
     parser.add_argument("--as-is", action="store_true", help="Leave out the degraded copies.")
+    parser.add_argument("--fast", action="store_true")
+    parser.add_argument("--precision", default="auto")
     arguments = parser.parse_args()
+    options = {"fast": arguments.fast, "precision": arguments.precision}
     folder, labels = arguments.fairface / "images", pd.read_csv(arguments.fairface / "labels.csv")
-    groups = by_group(predictions(folder, labels))
+    groups = by_group(predictions(folder, labels, **options))
     if not arguments.as_is:
-        groups |= {name: predictions(folder, labels, degrade) for name, degrade in DEGRADATIONS.items()}
+        groups |= {name: predictions(folder, labels, degrade, **options) for name, degrade in DEGRADATIONS.items()}
     print(pd.DataFrame({name: rates(rows) for name, rows in groups.items()}).T.map("{:.1%}".format).to_string())
 
 

@@ -48,6 +48,13 @@ class Checkpoint:
                     _require_access(self.name)
                 raise
 
+    def download(self, file: str) -> Path:
+        """The path of one of the files of a model on the Hub, which is downloaded if need be."""
+        from huggingface_hub import hf_hub_download
+
+        with _as_input_error(self.name):
+            return Path(hf_hub_download(self.name, file, revision=self.version))
+
     def read_json(self, file: str) -> Any:
         """The content of one of the model's JSON files, or None if it has no such file."""
         from huggingface_hub import hf_hub_download

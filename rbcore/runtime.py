@@ -27,6 +27,7 @@ class Runtime:
         workers: The number of CPU cores to use, or None for all.
         quiet: Whether to hide progress bars.
         scheduler: The address of a Dask scheduler, or None to run in this process.
+        fast: Whether the image models trade some accuracy for speed.
     """
 
     device: str = "auto"
@@ -34,6 +35,7 @@ class Runtime:
     workers: int | None = None
     quiet: bool = False
     scheduler: str | None = None
+    fast: bool = False
 
     def __post_init__(self) -> None:
         require_choice("precision", self.precision, PRECISIONS)

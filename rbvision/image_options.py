@@ -11,6 +11,7 @@ Folder = Annotated[Path, typer.Argument(help="A folder of images, or zip, tar, P
 Thumbnails = Annotated[bool, typer.Option(help="Put pictures in the report.")]
 Embedder = Annotated[str, typer.Option(metavar="NAME", help="The transformers model that embeds the images.")]
 Copy = Annotated[bool, typer.Option("--copy", help="Copy the images instead of linking to them.")]
+Force = Annotated[bool, typer.Option("--force", help="Write the new folder even if the report advises against it.")]
 Output = Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder for the chosen images.")]
 Metadata = Annotated[
     Path | None, typer.Option(metavar="TABLE|AUDIT", help="Attributes by file: a table, or an audit's folder.")
@@ -31,6 +32,12 @@ ImageColumn = Annotated[
     typer.Option(
         metavar="NAME", help="The column or field to read, if an item has several images.", show_default="the photo"
     ),
+]
+Vocabulary = Annotated[
+    Path | None, typer.Option(metavar="TABLE", help="More conditions that should not give a class away.")
+]
+Fast = Annotated[
+    bool, typer.Option("--fast", help="Take about half the time, miss small faces, and err a little more.")
 ]
 Describe = Annotated[
     list[str] | None,

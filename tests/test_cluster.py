@@ -97,9 +97,9 @@ def test_an_image_audit_outlives_a_worker_and_each_loads_the_model_once(client, 
     assert (report.metrics["faces"], report.metrics["unreadable"]) == (16, 1)
 
     def loads():
-        from rbvision.inference.encoder_networks import load_network
+        from rbvision.inference.encoder_networks import load_siglip
 
-        return load_network.cache_info().misses
+        return load_siglip.cache_info().misses
 
     assert max(client.run(loads).values()) == 1
 

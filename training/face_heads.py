@@ -1,6 +1,6 @@
 """Fit the heads that give perceived gender and age, and record their error. Both are written into the package.
 
-    python -m training.face_heads DATA PHOTOS WORK
+    python -m training.face_heads DATA PHOTOS WORK [--fast]
 
 DATA has training.csv, and the test set as images/ and labels.csv. Each table has file, gender, age_band and race.
 PHOTOS has FairFace's validation photos with both margins. WORK gets the degraded copies. The test set is only
@@ -92,25 +92,25 @@ def held_out_confusions(views):
     return matrices | {AGE: {group: matrices[AGE][group] for group in ("all", SMALL)}}
 
 
-def write_heads(heads):
-    arrays = {f"{name}.{part}": array for name, head in heads.items() for part, array in vars(head).items()}
+def write_heads(heads, fast):
+    arrays = {f"{name}.{part}": getattr(head, part) for name, head in heads.items() for part in face_heads.ARRAY_NAMES}
     credit = {"data": "FairFace (Karkkainen and Joo, 2021), CC BY 4.0", "embedding": DEFAULT_ZERO_SHOT_MODEL}
-    path = Path(face_heads.__file__).with_name(face_heads.HEADS_FILE)
+    path = Path(face_heads.__file__).with_name(face_heads.HEADS_FILES[fast])
     safetensors.numpy.save_file({key: np.ascontiguousarray(array) for key, array in arrays.items()}, path, credit)
     face_heads.load_heads.cache_clear()
 
 
-def write_record(views, test_groups):
+def write_record(views, test_groups, fast):
     record = {
-        "model": DEFAULT_ZERO_SHOT_MODEL,
+        "model": DEFAULT_ZERO_SHOT_MODEL + " with --fast" * fast,
         "data": f"{len(test_groups['all'])} test photos of FairFace (Karkkainen and Joo, 2021), by its own race labels",
-        "digest": pipeline_digest(),
+        "digest": pipeline_digest(fast),
         "held_out": held_out_confusions(views),
         "test": confusions(test_groups),
         "detections": {name: [int(rows[f"perceived_{AGE}"].count()), len(rows)] for name, rows in test_groups.items()},
     }
     text = re.sub(r"\[[\d\s,\[\]]+\]", lambda counts: json.dumps(json.loads(counts[0])), json.dumps(record, indent=1))
-    Path(face_model_error.__file__).with_name(face_model_error.RECORD_FILE).write_text(text + "\n")
+    Path(face_model_error.__file__).with_name(face_model_error.RECORD_FILES[fast]).write_text(text + "\n")
 
 
 def print_held_out(views):
@@ -130,17 +130,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ("data", "photos", "work"):
         parser.add_argument(name, type=Path)
+    parser.add_argument("--fast", action="store_true", help="Fit the heads of the fast mode.")
     arguments = parser.parse_args()
     training, test = (pd.read_csv(arguments.data / name) for name in ("training.csv", "labels.csv"))
     if training["file"].isin(test["file"]).any():
         parser.error("training.csv names a test photo")
     views = write_views(training, arguments.photos, arguments.work)
-    views, vectors = embed_views(views, Encoder("zero-shot", find_checkpoint(DEFAULT_ZERO_SHOT_MODEL)))
+    views, vectors = embed_views(views, Encoder("zero-shot", find_checkpoint(DEFAULT_ZERO_SHOT_MODEL)), arguments.fast)
     heads, views = train(labelled(views), vectors)
     print_held_out(views)
-    write_heads(heads)
+    write_heads(heads, arguments.fast)
     images = arguments.data / "images"
-    write_record(views, by_group(predictions(images, test)) | {SMALL: predictions(images, test, DEGRADATIONS[SMALL])})
+    as_is, small = (predictions(images, test, degrade, fast=arguments.fast) for degrade in (None, DEGRADATIONS[SMALL]))
+    write_record(views, by_group(as_is) | {SMALL: small}, arguments.fast)
 
 
 if __name__ == "__main__":

@@ -25,10 +25,13 @@ class EncodeCentralFace(EncodeFaces):
     def cache_key_parts(self, runtime):
         return *super().cache_key_parts(runtime), "central"
 
-    def run(self, model, image, earlier):
-        boxes = earlier[0]["boxes"]
-        off_centre = np.hypot(*(boxes[:, :2] + boxes[:, 2:] - image.size).T)
-        return super().run(model, image, [{"boxes": boxes[np.argsort(off_centre, kind="stable")[:1]]}])
+    def run_batch(self, model, images, earlier):
+        central = []
+        for image, (detected,) in zip(images, earlier, strict=True):
+            boxes = detected["boxes"]
+            off_centre = np.hypot(*(boxes[:, :2] + boxes[:, 2:] - image.size).T)
+            central.append([{"boxes": boxes[np.argsort(off_centre, kind="stable")[:1]]}])
+        return super().run_batch(model, images, central)
 
 
 def write_views(labels, fairface, folder):
@@ -59,10 +62,10 @@ def _degrade(view, fairface, rng):
     return image
 
 
-def embed_views(views, encoder):
+def embed_views(views, encoder, fast):
     """The views whose labelled face is found, with its box, and its embeddings. An interrupted run resumes."""
     steps = FaceDetection(), EncodeCentralFace(encoder)
-    features = ImageFeatures(find_images(list(views["path"]), SetOptions()), Runtime(), steps)
+    features = ImageFeatures(find_images(list(views["path"]), SetOptions()), Runtime(fast=fast), steps)
     faces = features.faces.query("central").set_index("image")[["x0", "y0", "x1", "y1"]]
     centres = features.images.loc[faces.index, ["width", "height"]].to_numpy() / 2
     is_labelled = ((faces.iloc[:, :2] < centres) & (faces.iloc[:, 2:].to_numpy() > centres)).all(axis=1).to_numpy()

@@ -22,7 +22,7 @@ from rbvision.inference.image_features import ImageFeatures
 from rbvision.inference.user_labels import attach_labels
 from rbvision.io.image_set import ImageSet
 from rbvision.io.metadata_table import embedded_metadata_table, read_metadata_table, read_user_metadata
-from rbvision.representation.face_model_error import measured_confusion
+from rbvision.representation.face_model_error import error_record, measured_confusion
 from rbvision.representation.near_duplicates import duplicate_groups
 from rbvision.representation.nearest_neighbours import NormalizedRows
 
@@ -135,7 +135,7 @@ def measured_confusions(data: DescribedSet, items: GroupedDataset) -> dict[str, 
             source, groups = faces.perceived[AGE] if attribute.is_age else attribute, items.frame[name].cat.categories
             codes = groups.get_indexer(pd.Series(source.classifier.categories).replace(attribute.range_of_band or {}))
             pooling, classes = np.eye(len(groups))[codes], source.predicted.array.codes
-            rates = measured_confusion(source.classifier.name, classes, pooling, 0, 0).rates
+            rates = measured_confusion(error_record(False), source.classifier.name, classes, pooling, 0, 0).rates
             counts = pooling.T @ ((np.bincount(classes, minlength=len(rates)) + 1)[:, None] * rates) @ pooling
             counts += np.diag(counts.sum(axis=1) == 0)  # a group that only the user's labels of the pool have
             confusions[name] = counts / counts.sum(axis=1, keepdims=True)

@@ -2,7 +2,6 @@
 
 import functools
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,6 +17,7 @@ from rbvision.image_defaults import DETECTOR
 from rbvision.inference.attribute_classifier import model_labels
 from rbvision.inference.image_encoders import limit_aspect_ratio
 from rbvision.inference.image_features import ImageFeatures
+from rbvision.inference.scan_steps import PerImageStep
 from rbvision.io.image_set import ImageSet
 from rbvision.io.objects.annotation_reader import AnnotationSource, read_objects
 from rbvision.io.objects.object_annotations import BOX, ObjectAnnotations
@@ -26,7 +26,7 @@ _MIN_SCORE = 0.8
 
 
 @dataclass(frozen=True)
-class DetectObjects:
+class DetectObjects(PerImageStep):
     """A step that gives `boxes`, as fractions of the image, and their `labels`."""
 
     checkpoint: Checkpoint
@@ -37,7 +37,7 @@ class DetectObjects:
     def load(self, runtime: Runtime) -> tuple[Any, Any]:
         return _load_detector(self.checkpoint, runtime.device, runtime.precision)
 
-    def run(self, model: tuple[Any, Any], image: Image.Image, earlier: Sequence[Arrays]) -> Arrays:
+    def run(self, model: tuple[Any, Any], image: Image.Image) -> Arrays:
         import torch
 
         network, processor = model

@@ -45,14 +45,18 @@ class AttributeModels:
         describe_faces: AttributeValues | None,
         classifiers: Mapping[str, str | os.PathLike[str]] | None,
         embedder: Any = None,
+        fast: bool = False,
     ) -> None:
+        if fast and os.fspath(model) != DEFAULT_ZERO_SHOT_MODEL:
+            raise InputError("--fast is a mode of the default model.", "Leave out --fast or --model.")
+        self.fast = fast
         self.zero_shot = encoder = Encoder("zero-shot", find_checkpoint(model))
         custom = [from_prompts(name, groups, encoder, _FACE_PROMPT) for name, groups in (describe_faces or {}).items()]
         custom += [from_checkpoint(name, source) for name, source in (classifiers or {}).items()]
         for classifier in custom:
             refuse_race(classifier.name, classifier.output_groups)
         _require_distinct(custom)
-        gender, age = _built_in(GENDER, encoder, GENDERS), _built_in(AGE, encoder, AGE_BANDS)
+        gender, age = _built_in(GENDER, encoder, GENDERS, fast), _built_in(AGE, encoder, AGE_BANDS, fast)
         self.for_faces = list({classifier.name: classifier for classifier in (gender, age, *custom)}.values())
         self.for_images = [
             from_prompts(name, groups, encoder, _IMAGE_PROMPT) for name, groups in (describe or {}).items()
@@ -72,7 +76,7 @@ class AttributeModels:
         return {
             "models": {classifier.name: classifier.encoder.checkpoint.name for classifier in classifiers},
             "prompts": {classifier.name: list(map(list, classifier.prompts)) for classifier in classifiers},
-            "face_heads": heads_digest() if any(classifier.head for classifier in classifiers) else None,
+            "face_heads": heads_digest(self.fast) if any(classifier.head for classifier in classifiers) else None,
             "embedder": self.face_embedder.checkpoint.name,
         }
 
@@ -95,9 +99,9 @@ class AttributeModels:
         }
 
 
-def _built_in(name: str, encoder: Encoder, groups: tuple[str, ...]) -> AttributeClassifier:
+def _built_in(name: str, encoder: Encoder, groups: tuple[str, ...], fast: bool) -> AttributeClassifier:
     if encoder.checkpoint.name == DEFAULT_ZERO_SHOT_MODEL:
-        return AttributeClassifier(name, encoder, groups, head=load_heads()[name])
+        return AttributeClassifier(name, encoder, groups, head=load_heads(fast)[name])
     return AttributeClassifier(name, encoder, groups, BUILT_IN_PROMPTS[name])
 
 

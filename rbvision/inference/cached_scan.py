@@ -13,15 +13,16 @@ import PIL
 
 from rbcore.cache import Arrays, Cache
 from rbcore.parallel import map_ordered, open_executor, progress_bar
-from rbcore.runtime import Runtime, torch_threads
+from rbcore.runtime import Runtime, choose_device, torch_threads
 from rbvision.inference.content_keys import content_keys
-from rbvision.inference.scan_steps import PhotoResults, Step, run_steps
+from rbvision.inference.scan_steps import PhotoResults, Step, Task, run_steps
 from rbvision.io.image_decoding import FORMATS, UnreadableImageError, decoding_threads
-from rbvision.io.photo import EncodedPhoto, Photo
+from rbvision.io.photo import EncodedPhoto, Photo, PhotoBytes
 
 _MIN_PHOTOS_FOR_PROGRESS = 50_000
 _LOOKUP_BATCH = 8192
-_CLUSTER_TASK_SIZE = 4  # the scheduler takes some milliseconds over each task
+_PHOTOS_A_TASK, _PHOTOS_A_GPU_TASK = 4, 64
+_MAX_TASK_BYTES = 2**24
 
 
 class StackedArrays:
@@ -132,19 +133,33 @@ def _gather(
 def _compute_missing(photos: dict[str, Photo], store: _ResultStore, runtime: Runtime, description: str) -> None:
     is_local, threads = runtime.scheduler is None, min(decoding_threads(runtime), len(photos))
     tasks = (_task(photos[cached.key], cached, len(store.steps)) for cached in store.lookup(photos))
-    batches = iter(lambda: list(itertools.islice(tasks, 1 if is_local else _CLUSTER_TASK_SIZE)), [])
+    size = _PHOTOS_A_GPU_TASK if is_local and choose_device(runtime.device).type != "cpu" else _PHOTOS_A_TASK
+    batches = _batches(tasks, min(size, len(photos) // threads) if is_local else size)
     work = functools.partial(run_steps, store.steps, sorted(store.needed), runtime)
     with (
         torch_threads(runtime.threads // threads) if is_local else nullcontext(),
         open_executor(threads, runtime.scheduler) as (executor, slots),
         progress_bar(description, len(photos), not runtime.quiet) as advance,
     ):
-        for result in itertools.chain.from_iterable(map_ordered(executor, work, batches, 4 * slots)):
+        for result in itertools.chain.from_iterable(map_ordered(executor, work, batches, 2 * slots + 2)):
             store.put(result)
             advance(1)
 
 
-def _task(photo: Photo, cached: PhotoResults, steps: int) -> tuple[Photo | None, PhotoResults]:
+def _batches(tasks: Iterable[Task], size: int) -> Iterator[list[Task]]:
+    """Lists of `size` tasks, or of fewer if their files are large."""
+    batch: list[Task] = []
+    for task in tasks:
+        batch.append(task)
+        held = sum(len(photo.content) for photo, _ in batch if isinstance(photo, PhotoBytes))
+        if len(batch) == size or held >= _MAX_TASK_BYTES:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
+def _task(photo: Photo, cached: PhotoResults, steps: int) -> Task:
     """A worker's task. Only this thread reads the set, so that a shard is read in order and a worker needs no files."""
     if len(cached.results) == steps:  # another audit has just stored them
         return None, PhotoResults(cached.key)

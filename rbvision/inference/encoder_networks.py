@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -11,9 +11,12 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from rbcore.batching import BatchSize
 from rbcore.errors import InputError, first_line
 from rbcore.pretrained import Checkpoint
 from rbcore.runtime import choose_device, choose_dtype
+from rbvision.inference.int8_linear import cpu_has_int8
+from rbvision.inference.siglip_tower import FAST_SIDE, SIDE, SiglipTower
 
 _TEXT_LENGTH = 64
 FACENET_SIDE = 160
@@ -31,6 +34,7 @@ class TransformersNetwork:
     checkpoint: Checkpoint
     model: Any
     processor: Any
+    batch: BatchSize
 
     @functools.cached_property
     def _tokenizer(self) -> Any:
@@ -38,8 +42,16 @@ class TransformersNetwork:
 
     @torch.inference_mode()
     def encode(self, images: list[Image.Image]) -> np.ndarray:
-        inputs = self.processor(images=images, return_tensors="pt").to(self.model.device, self.model.dtype)
-        return pooled(self.model, inputs).numpy(force=True)
+        return torch.cat(list(self.batch.map(self._encode_batch, images))).numpy(force=True)
+
+    def _encode_batch(self, images: list[Image.Image]) -> Tensor:
+        try:
+            inputs = self.processor(images=images, return_tensors="pt")
+        except (RuntimeError, ValueError):  # a processor that keeps the aspect ratio cannot stack its outputs
+            if len(images) == 1:
+                raise
+            return torch.cat([self._encode_batch([image]) for image in images])
+        return pooled(self.model, inputs.to(self.model.device, self.model.dtype))
 
     @torch.inference_mode()
     def encode_prompts(self, groups: Sequence[Sequence[str]]) -> np.ndarray:
@@ -63,15 +75,27 @@ class TransformersNetwork:
 
 
 @dataclass(frozen=True)
-class FacenetNetwork:
-    model: torch.nn.Module
-    device: torch.device
+class SquareInputNetwork:
+    """A model of bytes of [images, side, side, 3]."""
+
+    model: Callable[[Tensor], Tensor]
+    side: int
+    resampling: Image.Resampling
+    batch: BatchSize
 
     @torch.inference_mode()
     def encode(self, images: list[Image.Image]) -> np.ndarray:
-        pixels = np.array([image.resize((FACENET_SIDE, FACENET_SIDE), Image.Resampling.BILINEAR) for image in images])
-        inputs = (torch.tensor(pixels, device=self.device).permute(0, 3, 1, 2) - 127.5) / 128
-        return self.model(inputs).numpy(force=True)
+        pixels = torch.from_numpy(np.array([image.resize((self.side,) * 2, self.resampling) for image in images]))
+        return torch.cat(list(self.batch.map(self.model, pixels))).numpy(force=True)
+
+
+@dataclass(frozen=True)
+class _FacenetOnBytes:
+    module: torch.nn.Module
+    device: torch.device
+
+    def __call__(self, pixels: Tensor) -> Tensor:
+        return self.module((pixels.to(self.device).permute(0, 3, 1, 2) - 127.5) / 128)
 
 
 def pooled(model: Any, inputs: Any) -> Tensor:
@@ -89,7 +113,8 @@ def load_network(kind: str, checkpoint: Checkpoint, module: Any, device_name: st
     """Load a model once in each process. The first three arguments are the fields of an `Encoder`."""
     device = choose_device(device_name)
     if kind == "facenet":
-        return FacenetNetwork(_facenet(checkpoint, module).float().eval().to(device), device)
+        facenet = _FacenetOnBytes(_facenet(checkpoint, module).float().eval().to(device), device)
+        return SquareInputNetwork(facenet, FACENET_SIDE, Image.Resampling.BILINEAR, _batch_size(device))
     dtype = choose_dtype(precision, device)
     auto_class = "AutoModelForImageClassification" if kind == "classifier" else "AutoModel"
     model = checkpoint.load_trained(auto_class, dtype=dtype).to(device)
@@ -98,9 +123,21 @@ def load_network(kind: str, checkpoint: Checkpoint, module: Any, device_name: st
             f"{checkpoint.name} does not compare images with text.",
             "Give a SigLIP or CLIP model as --model; others go with --classifier or --embedder.",
         )
-    if model.config.model_type == "siglip" and (device.type, dtype) == ("cpu", torch.bfloat16):
-        _use_faster_kernels(model)
-    return TransformersNetwork(checkpoint, model, checkpoint.load("AutoImageProcessor"))
+    return TransformersNetwork(checkpoint, model, checkpoint.load("AutoImageProcessor"), _batch_size(device))
+
+
+@functools.lru_cache(maxsize=2)
+def load_siglip(checkpoint: Checkpoint, device_name: str, precision: str, fast: bool) -> Network:
+    """Load the default model's image tower once in each process. `auto` precision is int8 where a CPU has it."""
+    device = choose_device(device_name)
+    dtype = torch.int8 if (precision, device.type) == ("auto", "cpu") and cpu_has_int8() else None
+    weights, side = checkpoint.download("model.safetensors"), FAST_SIDE if fast else SIDE
+    tower = SiglipTower(weights, side, device, dtype or choose_dtype(precision, device))
+    return SquareInputNetwork(tower, side, Image.Resampling.BICUBIC, _batch_size(device))
+
+
+def _batch_size(device: torch.device) -> BatchSize:
+    return BatchSize(device, on_cpu=4, item_bytes=2**24)
 
 
 def _facenet(checkpoint: Checkpoint, module: Any) -> torch.nn.Module:
@@ -122,24 +159,6 @@ def _facenet(checkpoint: Checkpoint, module: Any) -> torch.nn.Module:
         ) from error
     model.classify = False
     return model
-
-
-def _use_faster_kernels(siglip: Any) -> None:
-    """On a CPU in bfloat16, two of torch's plain kernels beat the fused ones, and differ by less than the rounding."""
-    import transformers
-
-    transformers.AttentionInterface.register("repbias_unmasked", _unmasked_attention)
-    siglip.vision_model.set_attn_implementation("repbias_unmasked")
-    if siglip.config.vision_config.hidden_act == "gelu_pytorch_tanh":
-        for layer in siglip.vision_model.encoder.layers:
-            layer.mlp.activation_fn = torch.nn.GELU()
-
-
-def _unmasked_attention(
-    module: Any, query: Tensor, key: Tensor, value: Tensor, mask: None, scaling: float, **options: Any
-) -> tuple[Tensor, None]:
-    weights = ((query * scaling) @ key.transpose(2, 3).contiguous()).softmax(dim=-1)
-    return (weights @ value).transpose(1, 2).contiguous(), None
 
 
 def input_scaling(processor: Any) -> tuple[int, Normalisation]:

@@ -1,6 +1,7 @@
 """The small trained heads that give perceived gender and age from the default model's embedding of a face.
 
-training/face_heads.py fits them on FairFace (Kärkkäinen and Joo 2021, CC BY 4.0), and writes face_heads.safetensors.
+training/face_heads.py fits them on FairFace (Kärkkäinen and Joo 2021, CC BY 4.0), and writes their files.
+The fast mode has heads of its own, since it embeds smaller crops.
 """
 
 import functools
@@ -14,7 +15,8 @@ from scipy.special import softmax
 from rbcore.cache import digest
 from rbcore.stats.norms import row_norms
 
-HEADS_FILE = "face_heads.safetensors"
+HEADS_FILES = {False: "face_heads.safetensors", True: "face_heads_fast.safetensors"}
+ARRAY_NAMES = ("weight", "bias", "cuts")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,7 @@ class Head:
     weight: np.ndarray
     bias: np.ndarray
     cuts: np.ndarray
+    fast: bool = False
 
     def probs(self, vectors: np.ndarray) -> np.ndarray:
         return softmax((vectors @ self.weight.T / row_norms(vectors) + self.bias).astype(float), axis=1)
@@ -38,12 +41,12 @@ class Head:
 
 
 @functools.cache
-def load_heads() -> dict[str, Head]:
+def load_heads(fast: bool) -> dict[str, Head]:
     """The heads, by attribute."""
-    arrays = safetensors.numpy.load(files(__package__).joinpath(HEADS_FILE).read_bytes())
+    arrays = safetensors.numpy.load(files(__package__).joinpath(HEADS_FILES[fast]).read_bytes())
     names = sorted({key.partition(".")[0] for key in arrays})
-    return {name: Head(*(arrays[f"{name}.{part}"] for part in ("weight", "bias", "cuts"))) for name in names}
+    return {name: Head(**{part: arrays[f"{name}.{part}"] for part in ARRAY_NAMES}, fast=fast) for name in names}
 
 
-def heads_digest() -> str:
-    return digest(*(array for head in load_heads().values() for array in vars(head).values()))
+def heads_digest(fast: bool) -> str:
+    return digest(*(getattr(head, name) for head in load_heads(fast).values() for name in ARRAY_NAMES))

@@ -1,6 +1,5 @@
 """A perceptual fingerprint of an image, which survives resizing and compression."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +9,7 @@ from scipy.fft import dctn
 
 from rbcore.cache import Arrays
 from rbcore.runtime import Runtime
+from rbvision.inference.scan_steps import PerImageStep
 
 _SIDE = 12
 
@@ -23,14 +23,11 @@ def fingerprint(image: Image.Image) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Fingerprint:
+class Fingerprint(PerImageStep):
     """A step that gives `size` and `fingerprint`, and needs no model."""
 
     def cache_key_parts(self, runtime: Runtime) -> tuple[Any, ...]:
         return ("fingerprints",)
 
-    def load(self, runtime: Runtime) -> None:
-        return None
-
-    def run(self, model: None, image: Image.Image, earlier: Sequence[Arrays]) -> Arrays:
+    def run(self, model: None, image: Image.Image) -> Arrays:
         return {"size": np.array(image.size), "fingerprint": fingerprint(image)}

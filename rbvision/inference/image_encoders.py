@@ -14,7 +14,8 @@ from rbcore.cache import Arrays, digest
 from rbcore.errors import InputError
 from rbcore.pretrained import Checkpoint, find_checkpoint
 from rbcore.runtime import Runtime
-from rbvision.inference.face_detection import DETECTION_RECIPE
+from rbvision.image_defaults import DEFAULT_ZERO_SHOT_MODEL
+from rbvision.inference.face_detection import detection_recipe
 from rbvision.io.image_decoding import FACE_MARGIN, face_crop
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 FACENET_WEIGHTS = ("vggface2", "casia-webface")
 
-_BATCH = 16
+_MAX_CROPS = 256  # held at once
 _MAX_ASPECT_RATIO = 8
 
 
@@ -40,12 +41,27 @@ class Encoder:
     module: Any = field(default=None, compare=False)
 
     def load(self, runtime: Runtime) -> "Network":
+        """The network, whole. `load_for_images` may give a quicker one."""
         from rbvision.inference.encoder_networks import load_network
 
         return load_network(self.kind, self.checkpoint, self.module, runtime.device, runtime.precision)
 
+    def load_for_images(self, runtime: Runtime) -> "Network":
+        from rbvision.inference.encoder_networks import load_siglip
+
+        if not self._is_default:
+            return self.load(runtime)
+        return load_siglip(self.checkpoint, runtime.device, runtime.precision, runtime.fast)
+
     def cache_key_parts(self, runtime: Runtime) -> tuple[Any, ...]:
         return self.kind, self.checkpoint.version, runtime.precision
+
+    def image_key_parts(self, runtime: Runtime) -> tuple[Any, ...]:
+        return *self.cache_key_parts(runtime), *(["fast"] if runtime.fast and self._is_default else [])
+
+    @property
+    def _is_default(self) -> bool:
+        return self.checkpoint.name == DEFAULT_ZERO_SHOT_MODEL and self.kind in ("zero-shot", "embedder")
 
 
 @dataclass(frozen=True)
@@ -59,15 +75,19 @@ class EncodeFaces:
         return 1.0 if self.encoder.kind == "facenet" else FACE_MARGIN  # facenet was trained on tight crops
 
     def cache_key_parts(self, runtime: Runtime) -> tuple[Any, ...]:
-        return "face-vectors", DETECTION_RECIPE, self.margin, self.encoder.cache_key_parts(runtime)
+        return "face-vectors", detection_recipe(runtime.fast), self.margin, self.encoder.image_key_parts(runtime)
 
     def load(self, runtime: Runtime) -> "Network":
-        return self.encoder.load(runtime)
+        return self.encoder.load_for_images(runtime)
 
-    def run(self, model: "Network", image: Image.Image, earlier: Sequence[Arrays]) -> Arrays:
-        crops = (face_crop(image, box, self.margin) for box in earlier[0]["boxes"])
-        batches = [model.encode(batch) for batch in iter(lambda: list(itertools.islice(crops, _BATCH)), [])]
-        return {"vectors": np.concatenate(batches) if batches else np.empty((0, 0), np.float32)}
+    def run_batch(
+        self, model: "Network", images: Sequence[Image.Image], earlier: Sequence[Sequence[Arrays]]
+    ) -> list[Arrays]:
+        boxes = [results[0]["boxes"] for results in earlier]
+        crops = (face_crop(image, box, self.margin) for image, own in zip(images, boxes, strict=True) for box in own)
+        batches = [model.encode(batch) for batch in iter(lambda: list(itertools.islice(crops, _MAX_CROPS)), [])]
+        vectors = np.concatenate(batches) if batches else np.empty((0, 0), np.float32)
+        return [{"vectors": part} for part in np.split(vectors, np.cumsum(list(map(len, boxes)))[:-1])]
 
 
 @dataclass(frozen=True)
@@ -77,13 +97,15 @@ class EncodeImage:
     encoder: Encoder
 
     def cache_key_parts(self, runtime: Runtime) -> tuple[Any, ...]:
-        return "image-vectors", self.encoder.cache_key_parts(runtime)
+        return "image-vectors", self.encoder.image_key_parts(runtime)
 
     def load(self, runtime: Runtime) -> "Network":
-        return self.encoder.load(runtime)
+        return self.encoder.load_for_images(runtime)
 
-    def run(self, model: "Network", image: Image.Image, earlier: Sequence[Arrays]) -> Arrays:
-        return {"vectors": model.encode([limit_aspect_ratio(image)])}
+    def run_batch(
+        self, model: "Network", images: Sequence[Image.Image], earlier: Sequence[Sequence[Arrays]]
+    ) -> list[Arrays]:
+        return [{"vectors": vector[None]} for vector in model.encode(list(map(limit_aspect_ratio, images)))]
 
 
 def limit_aspect_ratio(image: Image.Image) -> Image.Image:

@@ -30,21 +30,27 @@ class ImageFeatures:
     An image is identified by its row in `images`.
 
     Attributes:
-        photos: The readable photos.
+        indices: The photos of the set that were scanned: all, or the `sample`.
+        photos: The readable ones.
         images: Their `file`, `width`, `height`, `key` in the cache, and `photo_index` in the set.
         read_errors: Why each of the set's other photos cannot be read, by its index in the set.
     """
 
-    def __init__(self, image_set: ImageSet, runtime: Runtime, steps: Sequence[Step] = ()) -> None:
+    def __init__(
+        self, image_set: ImageSet, runtime: Runtime, steps: Sequence[Step] = (), sample: Sequence[int] | None = None
+    ) -> None:
         self.image_set, self.runtime = image_set, runtime
-        steps = list(dict.fromkeys([FaceDetection() if FaceDetection() in steps else Fingerprint(), *steps]))
-        scanned = scan(image_set.photos, steps, runtime, f"Reading {image_set.title}")
-        self._results, self.read_errors = dict(zip(steps, scanned.results, strict=True)), scanned.read_errors
-        indices = _readable_indices(image_set, scanned.read_errors)
+        steps = first_scan_steps(steps)
+        self.indices = range(len(image_set.photos)) if sample is None else sample
+        photos = [image_set.photos[index] for index in self.indices]
+        scanned = scan(photos, steps, runtime, f"Reading {image_set.title}")
+        self._results = dict(zip(steps, scanned.results, strict=True))
+        self.read_errors = {self.indices[position]: reason for position, reason in scanned.read_errors.items()}
+        indices = _readable_indices(image_set, self.indices, self.read_errors)
         self.photos = [image_set.photos[index] for index in indices]
         self.images = pd.DataFrame(scanned.results[0].by_photo("size"), columns=["width", "height"]).assign(
             file=[photo.name for photo in self.photos],
-            key=[scanned.keys[index] for index in indices],
+            key=[key for position, key in enumerate(scanned.keys) if position not in scanned.read_errors],
             photo_index=indices,
         )
         self.fingerprints = scanned.results[0].by_photo("fingerprint")
@@ -86,8 +92,9 @@ class ImageFeatures:
         )
 
     def file_table(self, with_faces: bool) -> pd.DataFrame:
-        """The `file`, `status` and `reason` of every photo of the set, readable or not, and perhaps its `faces`."""
-        table = pd.DataFrame({"file": [photo.name for photo in self.image_set.photos], "status": "ok"})
+        """The `file`, `status` and `reason` of every scanned photo, readable or not, and perhaps its `faces`."""
+        names = [self.image_set.photos[index].name for index in self.indices]
+        table = pd.DataFrame({"file": names, "status": "ok"}, self.indices)
         table["reason"] = pd.Series(self.read_errors, table.index, "str")
         if with_faces:
             table["faces"] = self.face_counts.set_axis(self.images["photo_index"]).reindex(table.index, fill_value=0)
@@ -143,15 +150,20 @@ class ImageFeatures:
         return scanned.results
 
 
-def _readable_indices(image_set: ImageSet, reasons: dict[int, str]) -> list[int]:
-    if len(reasons) == len(image_set.photos):
+def first_scan_steps(steps: Sequence[Step]) -> list[Step]:
+    """The steps without repeats, led by one that gives each photo's size and fingerprint."""
+    return list(dict.fromkeys([FaceDetection() if FaceDetection() in steps else Fingerprint(), *steps]))
+
+
+def _readable_indices(image_set: ImageSet, indices: Sequence[int], reasons: dict[int, str]) -> list[int]:
+    if len(reasons) == len(indices):
         first = min(reasons, key=lambda index: (reasons[index] == NOT_AN_IMAGE, index))
         raise InputError(
             f"{image_set.name} holds {counted(len(reasons), 'file')} but no image that can be read "
             f"({image_set.photos[first].name}: {reasons[first]}).",
             "Give JPEG, PNG, WebP, HEIC, AVIF, TIFF, GIF or BMP images.",
         )
-    return [index for index in range(len(image_set.photos)) if index not in reasons]
+    return [index for index in indices if index not in reasons]
 
 
 def _occlude(boxes: list[list[int]], image: Image.Image) -> Image.Image:

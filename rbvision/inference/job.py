@@ -26,6 +26,7 @@ def predict_faces(
     describe_faces: AttributeValues | None = None,
     model: str | os.PathLike[str] = DEFAULT_ZERO_SHOT_MODEL,
     classifiers: Mapping[str, str | os.PathLike[str]] | None = None,
+    fast: bool = False,
     device: str = "auto",
     precision: str = "auto",
     workers: int | None = None,
@@ -45,6 +46,8 @@ def predict_faces(
         model: The SigLIP or CLIP model for zero-shot attributes, by hub name or folder. Only the default has trained
             heads for gender and age; any other predicts those by prompts too.
         classifiers: transformers image classifiers of faces, by attribute. `gender` and `age` replace the built-in.
+        fast: Whether to embed at 160 pixels instead of 224, and to pass over faces under a twelfth of a photo's short
+            side. It takes about half the time, and has its own heads and measured error.
         device: Where models run: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
         precision: The models' number format: `auto`, `float32`, `bfloat16` or `float16`.
         workers: The number of cores to use; all by default.
@@ -62,9 +65,9 @@ def predict_faces(
         >>> faces = rbvision.predict_faces("photos")
         >>> faces["gender"].value_counts(normalize=True)
     """
-    runtime = Runtime(device, precision, workers, quiet)
+    runtime = Runtime(device, precision, workers, quiet, fast=fast)
     image_set = find_images(images, SetOptions(image_column=image_column))
-    models = AttributeModels(model, None, describe_faces, classifiers)
+    models = AttributeModels(model, None, describe_faces, classifiers, fast=fast)
     features = ImageFeatures(image_set, runtime, models.steps())
     _warn_of_unreadable(features, "Left out")
     return ImageSetAttributes(features, models).faces_table()

@@ -1,7 +1,7 @@
-"""The interface of a step of a scan, and the function that a worker runs on each photo."""
+"""The interface of a step of a scan, and the function that a worker runs on each batch of photos."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -13,6 +13,7 @@ from rbvision.io.image_decoding import UnreadableImageError
 from rbvision.io.photo import Photo
 
 _LOADING_LOCK = threading.Lock()
+_MAX_DECODED_PIXELS = 20_000_000  # a batch ends once it has this many
 
 
 class Step(Protocol):
@@ -24,8 +25,21 @@ class Step(Protocol):
     def load(self, runtime: Runtime) -> Any:
         """The model. Later calls in the same process must return the same one at no cost."""
 
-    def run(self, model: Any, image: Image.Image, earlier: Sequence[Arrays]) -> Arrays:
-        """The result, given those of the steps before this one."""
+    def run_batch(self, model: Any, images: Sequence[Image.Image], earlier: Sequence[Sequence[Arrays]]) -> list[Arrays]:
+        """Each image's result, given its results of the steps before this one."""
+
+
+class PerImageStep:
+    """The base of a step that gains nothing from a batch. By default it needs no model."""
+
+    def load(self, runtime: Runtime) -> Any:
+        return None
+
+    def run(self, model: Any, image: Image.Image) -> Arrays:
+        raise NotImplementedError
+
+    def run_batch(self, model: Any, images: Sequence[Image.Image], earlier: Sequence[Sequence[Arrays]]) -> list[Arrays]:
+        return [self.run(model, image) for image in images]
 
 
 @dataclass
@@ -42,24 +56,39 @@ class PhotoResults:
     is_transient: bool = False
 
 
+Task = tuple[Photo | None, PhotoResults]  # without a photo, there is nothing to compute
+
+
 def run_steps(
-    steps: Sequence[Step], needed: Sequence[int], runtime: Runtime, tasks: Sequence[tuple[Photo | None, PhotoResults]]
+    steps: Sequence[Step], needed: Sequence[int], runtime: Runtime, tasks: Sequence[Task]
 ) -> list[PhotoResults]:
     """Compute the results that each photo still lacks. `needed` are the steps that any photo of the scan lacks."""
-    outputs = []
-    for photo, cached in tasks:
-        try:
-            image = photo.read() if photo else None
-        except UnreadableImageError as error:
-            image, cached = None, PhotoResults(cached.key, reason=str(error), is_transient=error.is_transient)
-        if image is None:
-            outputs.append(cached)
-            continue
-        results, missing = dict(cached.results), [index for index in range(len(steps)) if index not in cached.results]
+    outputs = [PhotoResults(cached.key, {}, cached.reason, cached.is_transient) for _, cached in tasks]
+    for images in _decoded_batches([photo for photo, _ in tasks], outputs):
+        results = {task: dict(tasks[task][1].results) for task in images}
+        lacking = {index: [task for task in images if index not in results[task]] for index in range(len(steps))}
         # Loading changes torch's global state for a moment, so all of it comes before any thread's work.
         with _LOADING_LOCK:
-            models = {index: steps[index].load(runtime) for index in sorted({*needed, *missing})}
-        for index in missing:
-            results[index] = steps[index].run(models[index], image, [results[before] for before in range(index)])
-        outputs.append(PhotoResults(cached.key, {index: results[index] for index in missing}))
+            models = {index: steps[index].load(runtime) for index in lacking if index in needed or lacking[index]}
+        for index, batch in filter(lambda item: item[1], lacking.items()):
+            earlier = [[results[task][before] for before in range(index)] for task in batch]
+            computed = steps[index].run_batch(models[index], [images[task] for task in batch], earlier)
+            for task, arrays in zip(batch, computed, strict=True):
+                results[task][index] = outputs[task].results[index] = arrays
+        images.clear()  # before the next batch is decoded
     return outputs
+
+
+def _decoded_batches(photos: Sequence[Photo | None], outputs: list[PhotoResults]) -> Iterator[dict[int, Image.Image]]:
+    """Yield the images by their position, few enough at a time to fit in memory. `outputs` gets why one is missing."""
+    images: dict[int, Image.Image] = {}
+    for task, photo in enumerate(photos):
+        try:
+            images |= {task: photo.read()} if photo else {}
+        except UnreadableImageError as error:
+            outputs[task].reason, outputs[task].is_transient = str(error), error.is_transient
+        if sum(image.width * image.height for image in images.values()) >= _MAX_DECODED_PIXELS:
+            yield images
+            images = {}
+    if images:
+        yield images

@@ -55,7 +55,8 @@ def attach_labels(metadata: MetadataTable, features: ImageFeatures) -> UserLabel
     """Find each row's image and face. Rows that cannot be used are noted in the table's `skipped`."""
     table = metadata.table
     image = features.images_of(metadata.photo_indices)
-    _skip(table, metadata.cells.index.drop(image.index), "its file cannot be read")
+    is_unreadable = metadata.photo_indices.isin(features.read_errors)  # the others are outside the sample
+    _skip(table, metadata.photo_indices.index[is_unreadable], "its file cannot be read")
     cells, unparsed = _parse_gender_and_age(metadata.cells.loc[image.index], table, metadata.is_auto_detected)
     boxes = metadata.boxes.loc[image.index]
     cells = _merge_repeats(cells, pd.concat([image.rename("image"), boxes.fillna(-1)], axis=1), table)

@@ -13,7 +13,13 @@ from rbtable.io.grouped_dataset import GroupedDataset
 from rbtable.io.reference import Reference
 from rbvision.inference.attribute_table import AttributeTable, ImageSetAttributes
 from rbvision.inference.gender_and_age import AGE, CHILD_BANDS
-from rbvision.representation.face_model_error import assumed_bounds, is_small, measured_bounds, measured_confusion
+from rbvision.representation.face_model_error import (
+    assumed_bounds,
+    error_record,
+    is_small,
+    measured_bounds,
+    measured_confusion,
+)
 
 
 @dataclass(frozen=True)
@@ -67,8 +73,9 @@ class AuditedItems:
             group_of_class = pd.Series(source.classifier.categories).replace(attribute.range_of_band or {})
             pooling = np.eye(len(groups))[groups.get_indexer(group_of_class)]
             classes = source.predicted[self.rows.index].array.codes
-            confusion = measured_confusion(source.classifier.name, classes, pooling, small_share, child_share)
-            bounds = measured_bounds(source.classifier.name, confusion)
+            record = error_record(attribute.classifier.head.fast)
+            confusion = measured_confusion(record, source.classifier.name, classes, pooling, small_share, child_share)
+            bounds = measured_bounds(record, source.classifier.name, confusion)
         self.dataset.error_models[column] = ErrorModel(
             self.is_predicted(name).to_numpy(),
             *bounds,

@@ -25,6 +25,10 @@ def audit(
         typer.Argument(help="A folder of images, whose subfolders are classes; or zip, tar, Parquet or Arrow shards."),
     ],
     out: command.Out,
+    sample: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Audit N random images, and do not read the rest.", show_default="all"),
+    ] = None,
     metadata: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="Your own labels, by file. They override the models' output.")
     ] = None,
@@ -43,9 +47,7 @@ def audit(
     ] = None,
     describe: image_options.Describe = None,
     describe_faces: image_options.DescribeFaces = None,
-    vocabulary: Annotated[
-        Path | None, typer.Option(metavar="TABLE", help="More conditions that should not give a class away.")
-    ] = None,
+    vocabulary: image_options.Vocabulary = None,
     captions: Annotated[
         str | None,
         typer.Option(metavar="COLUMN|FILE", help="The captions: a column, or a COCO file.", show_default="looked for"),
@@ -109,6 +111,7 @@ def audit(
             rich_help_panel=_MODELS,
         ),
     ] = None,
+    fast: image_options.Fast = False,
     precision: command.Precision = "auto",
     device: command.Device = "auto",
     workers: command.Workers = None,

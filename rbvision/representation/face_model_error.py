@@ -12,12 +12,12 @@ from rbcore.cache import digest
 from rbtable.io.error_model import Confusion
 from rbtable.representation.confusion_correction import group_rates
 from rbvision.inference.attribute_models import BUILT_IN_PROMPTS
-from rbvision.inference.face_detection import DETECTION_RECIPE
+from rbvision.inference.face_detection import detection_recipe
 from rbvision.inference.face_heads import heads_digest
 from rbvision.inference.gender_and_age import GENDER
 from rbvision.io.image_decoding import FACE_MARGIN, face_crop
 
-RECORD_FILE = "face_model_error.json"
+RECORD_FILES = {False: "face_model_error.json", True: "face_model_error_fast.json"}
 ALL, CHILDREN, SMALL = "all", "children under 10", "small faces"
 SMALL_FACE = 64
 ASSUMED_ERROR = 0.3
@@ -61,15 +61,15 @@ class ErrorRecord(msgspec.Struct):
 
 
 @functools.cache
-def error_record() -> ErrorRecord:
-    return msgspec.json.decode(files(__package__).joinpath(RECORD_FILE).read_bytes(), type=ErrorRecord)
+def error_record(fast: bool) -> ErrorRecord:
+    return msgspec.json.decode(files(__package__).joinpath(RECORD_FILES[fast]).read_bytes(), type=ErrorRecord)
 
 
-def pipeline_digest() -> str:
+def pipeline_digest(fast: bool) -> str:
     """A digest of what the measured error depends on: the heads, the detector's settings, the crop and the prompts."""
     pixels = (np.arange(40 * 40 * 3) % 251).astype(np.uint8).reshape(40, 40, 3)
     crop = face_crop(Image.fromarray(pixels), (2, 5, 22, 31), FACE_MARGIN)
-    return digest(heads_digest(), DETECTION_RECIPE, FACE_MARGIN, np.asarray(crop), BUILT_IN_PROMPTS)
+    return digest(heads_digest(fast), detection_recipe(fast), FACE_MARGIN, np.asarray(crop), BUILT_IN_PROMPTS)
 
 
 def is_small(faces: pd.DataFrame) -> pd.Series:
@@ -77,13 +77,17 @@ def is_small(faces: pd.DataFrame) -> pd.Series:
 
 
 def measured_confusion(
-    attribute: str, classes: np.ndarray, pooling: np.ndarray, small_share: float = 0, child_share: float = 0
+    record: ErrorRecord,
+    attribute: str,
+    classes: np.ndarray,
+    pooling: np.ndarray,
+    small_share: float = 0,
+    child_share: float = 0,
 ) -> Confusion:
     """The held-out confusion of a head, for faces of which these shares are small or are children's.
 
     Its alternatives scale the errors and, for gender, are those of each of FairFace's race groups.
     """
-    record = error_record()
     usual = record.rates(attribute)
     rates = usual + small_share * (record.rates(attribute, SMALL) - usual)
     alternatives = []
@@ -97,9 +101,9 @@ def measured_confusion(
     return Confusion(classes, rates, np.array(alternatives), pooling)
 
 
-def measured_bounds(attribute: str, confusion: Confusion) -> tuple[np.ndarray, np.ndarray]:
+def measured_bounds(record: ErrorRecord, attribute: str, confusion: Confusion) -> tuple[np.ndarray, np.ndarray]:
     """Each group's lowest sensitivity and highest false-positive rate, with FairFace's mix of classes."""
-    class_shares = np.sum(error_record().held_out[attribute][ALL], axis=1)
+    class_shares = np.sum(record.held_out[attribute][ALL], axis=1)
     rates = [group_rates(class_shares / class_shares.sum(), case, confusion.pooling) for case in confusion.alternatives]
     return np.min(rates, axis=0)[0].clip(0, 1), np.max(rates, axis=0)[1].clip(0, 1)
 

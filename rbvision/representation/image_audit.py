@@ -1,7 +1,7 @@
 """The context that every check of `rbvision audit` is given."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
@@ -13,7 +13,7 @@ from rbcore.checks import AuditContext, CheckList
 from rbcore.errors import InputError
 from rbcore.names import find_column, unique_name
 from rbcore.runtime import Runtime
-from rbcore.wording import counted, option_args
+from rbcore.wording import changed_option_args, command_line, counted, option_args, unused_path
 from rbtable.coverage.findings import CoverageOptions
 from rbtable.coverage.pair_findings import impossible_args
 from rbtable.io.attributes import RESULT_COLUMNS
@@ -28,12 +28,14 @@ from rbvision.inference.attribute_models import AttributeModels
 from rbvision.inference.attribute_table import ImageSetAttributes
 from rbvision.inference.gender_and_age import built_in_name
 from rbvision.inference.image_encoders import EncodeImage, Encoder
-from rbvision.inference.image_features import ImageFeatures
+from rbvision.inference.image_features import ImageFeatures, first_scan_steps
+from rbvision.inference.time_estimate import LARGE_SET, announce_time
 from rbvision.inference.user_labels import UserLabels, attach_labels
 from rbvision.io.extra_columns import ExtraColumns
 from rbvision.io.image_columns import same_partition
 from rbvision.io.image_set import SetOptions, find_images
 from rbvision.io.metadata_table import MetadataTable, embedded_metadata_table, read_metadata_table, read_user_metadata
+from rbvision.io.sampling import image_indices, sample_indices
 from rbvision.io.thumbnails import Thumbnails
 from rbvision.representation.audited_items import AuditedItems, GroupingOptions, group_faces, group_images
 from rbvision.representation.embedding_diversity import MIN_VECTORS
@@ -51,6 +53,10 @@ _FEW_FACES = ((30, 0.5), (200, 0.1), (math.inf, 0.01))
 _CONTEXT_CHECKS = ("objects", "people", "places")
 # The arguments that a suggested command does not repeat as they are.
 _SPECIAL_OPTIONS = ("images", "describe", "describe_faces", "classifiers", "model", "impossible", "checks", "skip")
+_REPAIR_OPTIONS = (
+    *("metadata", "label", "vocabulary", "fast", "device", "precision", "workers", "seed", "encoding", "sep"),
+    *("header_row", "missing", "label_cut", "class_level", "image_column"),
+)
 
 
 class ImageAudit(AuditContext):
@@ -76,7 +82,9 @@ class ImageAudit(AuditContext):
             [options.impossible] if isinstance(options.impossible, Mapping) else list(options.impossible)
         )
         self.coverage = CoverageOptions(options.threshold, options.level, self.impossible_rules)
-        self.runtime = Runtime(options.device, options.precision, options.workers, options.quiet, options.scheduler)
+        self.runtime = Runtime(
+            options.device, options.precision, options.workers, options.quiet, options.scheduler, options.fast
+        )
         self.reference = read_reference(options.reference, options.encoding)
         named = [options.label or "", *self.reference, *(name for rule in self.impossible_rules for name in rule)]
         self.image_set = find_images(options.images, SetOptions.from_arguments(vars(options), named_groups=named))
@@ -117,7 +125,7 @@ class ImageAudit(AuditContext):
     def models(self) -> AttributeModels:
         options = self.options
         models = AttributeModels(
-            options.model, options.describe, options.describe_faces, options.classifiers, options.embedder
+            options.model, options.describe, options.describe_faces, options.classifiers, options.embedder, options.fast
         )
         if options.scheduler and models.face_embedder.module is not None:
             raise InputError("A loaded network cannot go to a cluster.", "Save its state_dict, and give facenet:FILE.")
@@ -126,7 +134,21 @@ class ImageAudit(AuditContext):
     @cached_property
     def features(self) -> ImageFeatures:
         """The readable images. One scan computes all that the selected checks need of the face models."""
-        return ImageFeatures(self.image_set, self.runtime, self.models.steps() if self.uses_models else ())
+        steps, photos, sample = self.models.steps() if self.uses_models else [], self.image_set.photos, None
+        if self.sampled_from:
+            sample = sample_indices(photos, self.sampled_from, self.options.sample, self.options.seed)
+        elif steps and len(photos) > LARGE_SET and not (self.runtime.quiet or self.runtime.scheduler):
+            whole_image = (EncodeImage(self.models.zero_shot), PixelMeasures()) if "shortcuts" in self.checks else ()
+            classes = self.image_set.classes(range(0, len(photos), len(photos) // LARGE_SET)).frame
+            has_classes = bool(self.options.label) or "label" in classes
+            announce_time(photos, first_scan_steps(steps), whole_image, has_classes, self.runtime)
+        return ImageFeatures(self.image_set, self.runtime, steps, sample)
+
+    @cached_property
+    def sampled_from(self) -> Sequence[int]:
+        """The photos that `--sample` draws from. There are none without it, or if the set is no larger."""
+        size, photos = self.options.sample, self.image_set.photos
+        return image_indices(photos, size) if size and size < len(photos) else ()
 
     @cached_property
     def thumbnails(self) -> Thumbnails:
@@ -263,10 +285,10 @@ class ImageAudit(AuditContext):
                 "pooled_into": self.audited_faces.dataset.pooled_into,
                 "found_columns": self.found_columns,
                 "threshold": self.coverage.min_rows,
-                **{name: getattr(options, name) for name in ("level", "tolerance", "radius", "precision")},
+                **{name: getattr(options, name) for name in ("level", "tolerance", "radius", "precision", "fast")},
             }
         paths = {"data": path_setting(options.images), "metadata": path_setting(options.metadata)}
-        return settings | paths | {"seed": options.seed} | self.checks.options
+        return settings | paths | {"seed": options.seed, "sample": options.sample} | self.checks.options
 
     def inputs(self) -> list[object]:
         """The files that the report must not overwrite."""
@@ -293,6 +315,17 @@ class ImageAudit(AuditContext):
             names = [name for name in extra if name not in kept and not built_in_name(str(name))]
             metadata.cells = metadata.cells.drop(columns=names, errors="ignore")
         return metadata
+
+    def repair_command(self, keep: float) -> str | None:
+        """The command that selects against this audit's shortcuts. A sample's would read the whole set."""
+        if not self.grouping_options.command or self.sampled_from or self.models.options()["model"]:
+            return None
+        options = {name: value for name, value in vars(self.options).items() if name in _REPAIR_OPTIONS}
+        options["missing"] = None if options["missing"] is None else options["missing"] or "none"
+        args = *changed_option_args(self.job, options), *([] if self.options.thumbnails else ["--no-thumbnails"])
+        outputs = "--output", unused_path("kept"), "--out", unused_path("repair")
+        folder = self.grouping_options.command[2]
+        return command_line("rbvision", "repair", folder, "--against", "shortcuts", "--keep", keep, *args, *outputs)
 
     def _command(self) -> tuple[str, ...]:
         """The command that runs this audit again."""

@@ -72,6 +72,7 @@ _MODEL_FREE_CHECKS = {"duplicates", "files"}
 def audit(
     images: ImageSource,
     *,
+    sample: int | None = None,
     metadata: TableSource | None = None,
     columns: Sequence[str] | None = None,
     label: str | None = None,
@@ -101,6 +102,7 @@ def audit(
     model: str | os.PathLike[str] = DEFAULT_ZERO_SHOT_MODEL,
     classifiers: Mapping[str, str | os.PathLike[str]] | None = None,
     embedder: Any = None,
+    fast: bool = False,
     device: str = "auto",
     precision: str = "auto",
     workers: int | None = None,
@@ -122,6 +124,8 @@ def audit(
     Args:
         images: A folder, whose subfolders are classes; a zip, tar, Parquet or Arrow shard, or a folder of them; a list
             of paths or PIL images; a torchvision data set; or a Hugging Face `Dataset` or `DatasetDict`.
+        sample: The number of images to audit, drawn at random. The others are listed but not read. A sample shows the
+            shares and the shortcuts, but not rare gaps or duplicates.
         metadata: Your own labels, with a `file` column and perhaps a box, or CelebA's list of attributes. They override
             the model's predictions. By default, the metadata files of a Hugging Face `imagefolder`.
         columns: The columns of `metadata` to use. By default, all that are not ids or free text. Without
@@ -162,6 +166,8 @@ def audit(
         classifiers: transformers image classifiers of faces, by attribute. `gender` and `age` replace the built-in.
         embedder: The model for the measures of variety: a transformers name or folder, `facenet:vggface2`,
             `facenet:` and a file of weights, or a facenet-pytorch `InceptionResnetV1`.
+        fast: Whether to embed at 160 pixels instead of 224, and to pass over faces under a twelfth of a photo's short
+            side. It takes about half the time, and has its own heads and measured error.
         device: Where models run: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
         precision: The models' number format: `auto`, `float32`, `bfloat16` or `float16`.
         workers: The number of cores to use; all by default.
@@ -205,6 +211,7 @@ def audit(
     require_range("min_confidence", min_confidence, 0, 1)
     require_range("tolerance", tolerance, 0, 0.99)
     require_range("radius", radius, 0, 2)
+    require_range("sample", sample, 1)
     require_range("top_k", top_k, 1)
     if "" in (query or ()) or (top_k and not (query or rank_by)):
         raise InputError("There is nothing to rank the images by.", "Give a text as --query, or a column as --rank-by.")

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rbcore.stats.hypothesis_tests import fisher_at_most
+from rbcore.wording import listed
 from rbvision.shortcuts.conditions import Condition, Measure
 
 SHORTCUT_ALPHA = 0.02  # this test's part of a whole report's false-alarm rate of 5%
@@ -41,6 +42,18 @@ class Shortcut:
     @property
     def gap(self) -> float:
         return self.rate - self.rest
+
+    @property
+    def even_share(self) -> float:
+        """The share of each class that is left after dropping images that follow the shortcut until it is gone."""
+        return max(0.01, round(1 - float(self.gap), 2))
+
+    def sides(self, names: Sequence[str]) -> tuple[str, str]:
+        """What a sentence calls the shortcut's classes, and the others. `names` are those of the classes, by code."""
+        own = [names[code] for code in self.classes]
+        others = [name for name in names if name not in own] if len(names) - len(own) <= 2 else []
+        rest = f"the {listed(others)} images" if others else "the images of other classes"
+        return f"the {listed(own, 4)} images", rest
 
     @property
     def min_gap(self) -> float:

@@ -1,6 +1,5 @@
 """The step of a scan that measures an image's tone, sharpness, frame and encoding. It needs no model."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +9,7 @@ from scipy import ndimage
 
 from rbcore.cache import Arrays
 from rbcore.runtime import Runtime
+from rbvision.inference.scan_steps import PerImageStep
 from rbvision.io.image_decoding import FORMATS
 from rbvision.io.photo import FILE_ENCODING
 from rbvision.shortcuts.fixed_marks import channel_extremes, detail_signs
@@ -26,16 +26,13 @@ _STANDARD_TABLE_SUM = 3688  # of the JPEG standard's luminance quantisation tabl
 
 
 @dataclass(frozen=True)
-class PixelMeasures:
+class PixelMeasures(PerImageStep):
     """A step that gives `measures`, one for each of MEASURES, and the `signs` of the image's fine detail."""
 
     def cache_key_parts(self, runtime: Runtime) -> tuple[Any, ...]:
         return "pixel-measures", 1, MEASURES
 
-    def load(self, runtime: Runtime) -> None:
-        return None
-
-    def run(self, model: None, image: Image.Image, earlier: Sequence[Arrays]) -> Arrays:
+    def run(self, model: None, image: Image.Image) -> Arrays:
         shrink = min(1, _SIDE / max(image.size))
         small = image.resize([max(8, round(side * shrink)) for side in image.size], Image.Resampling.BICUBIC, None, 2)
         grey = np.asarray(small.convert("L"), np.float32)

@@ -3,7 +3,7 @@
 from rbcore.report.content import Block, Section, Text
 from rbcore.report.previews import table_preview
 from rbcore.wording import counted, listed
-from rbvision.inference.face_detection import MAX_PIXELS, MIN_FACE_SIZE
+from rbvision.inference.face_detection import FAST_FACES_ACROSS, MAX_PIXELS, MIN_FACE_SIZE
 from rbvision.io.findings import check_unreadable, count_finding
 from rbvision.representation.image_audit import ImageAudit
 
@@ -13,13 +13,18 @@ _FACELESS_SHOWN = 8
 def check_files(audit: ImageAudit) -> None:
     builder, features, image_set = audit.builder, audit.features, audit.image_set
     check_unreadable(builder, features.unreadable, "images", all_images=image_set.root is None)
-    notes, faceless = [f"images.csv lists all {counted(len(image_set.photos), 'file')}."], features.images[:0]
+    notes, faceless = (
+        [f"images.csv lists all {counted(len(features.indices), 'file')} that were read."],
+        features.images[:0],
+    )
     if audit.uses_models:
         faceless = features.images[features.face_counts == 0]
+        limit = f"after large photos are scaled down to {MAX_PIXELS / 1e6:g} megapixels"
+        if audit.runtime.fast:
+            limit = f"and with --fast only from 1/{FAST_FACES_ACROSS} of the photo's short side"
         notes[0] += (
-            f" A face is found from {MIN_FACE_SIZE} pixels wide, after large photos are scaled down to "
-            f"{MAX_PIXELS / 1e6:g} megapixels. The audit counts faces, not people: one person in ten photos counts ten "
-            "times."
+            f" A face is found from {MIN_FACE_SIZE} pixels wide, {limit}. The audit counts faces, not people: one "
+            "person in ten photos counts ten times."
         )
     if len(faceless):
         summary = (

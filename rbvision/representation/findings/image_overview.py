@@ -1,6 +1,7 @@
 """The parts of the report that do not depend on any check: how the inputs were read, the counts and the summary."""
 
 import itertools
+import math
 import os
 
 from rbcore.report.builder import ReportBuilder
@@ -39,7 +40,7 @@ def start_report(audit: ImageAudit) -> None:
     """Add the tables and the counts that every check may use."""
     features, builder = audit.features, audit.builder
     check_layout(builder, audit.image_set, audit.attributes.classes if audit.uses_models else None)
-    builder.metrics |= {"files": len(audit.image_set.photos), "images": len(features.images)}
+    builder.metrics |= {"files": len(features.indices), "images": len(features.images)}
     builder.metrics["unreadable"] = len(features.unreadable)
     if audit.uses_models:
         builder.tables |= {"images": audit.images, "faces": audit.faces}
@@ -66,10 +67,34 @@ def finish_report(audit: ImageAudit) -> Report:
         rank = {"".join(parts): index for index, parts in enumerate(itertools.product(prefixes, _TABLE_CHECKS))}
         rank |= {"parts": -2, "ranking": -2} | ({"shortcuts": -1} if audit.metrics.get("shortcuts") else {})
         audit.builder.sections.sort(key=lambda section: rank.get(next(iter(section.checks), ""), len(rank)))
+    if audit.sampled_from:
+        summary = f"{_describe_sample(audit)} {summary}"
+    builder = audit.builder
+    builder.tables["images"] = builder.tables["images"].reset_index(drop=True)  # it was indexed by photo
     is_path = isinstance(audit.options.images, str | os.PathLike)
     title = f"Image audit: {audit.image_set.title}" if is_path else "Image audit"
     check_order = ("slices", "parts", "ranking", *leading, "captions", *PEOPLE_CHECKS, *GEOGRAPHY_CHECKS_THAT_WARN)
     return audit.builder.build("rbvision audit", title, summary, audit.settings(), audit.inputs(), check_order)
+
+
+def _describe_sample(audit: ImageAudit) -> str:
+    """Record what a sample cannot show, and return a sentence that introduces it."""
+    size, whole = audit.options.sample, len(audit.sampled_from)
+    audit.builder.metrics["sampled_from"] = whole
+    unseen = math.ceil(whole * (1 - 0.05 ** (1 / size)))  # so many are all missed in at most 5% of samples
+    audit.builder.skip(
+        "rare gaps",
+        f"A sample cannot show them: a group that it lacks may still have up to {counted(unseen, 'image')} in the "
+        f"whole set. Counts, and the plan of what to collect, are the sample's; the set is {whole / size:,.1f} times "
+        "as large.",
+    )
+    if "duplicates" in audit.checks:
+        audit.builder.skip(
+            "duplicates outside the sample",
+            "A copy shows only if its original was drawn too. Without --sample, --checks duplicates,files reads every "
+            "file and runs no model.",
+        )
+    return f"A random sample of {size:,} of {counted(whole, 'image')}."
 
 
 def check_user_table(builder: ReportBuilder, labels: UserLabels) -> None:

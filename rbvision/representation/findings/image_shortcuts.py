@@ -8,11 +8,11 @@ import pandas as pd
 from rbcore.report.content import Bar, Bars, Block, Finding, Section, Text
 from rbcore.report.previews import table_preview
 from rbcore.stats.intervals import share_interval
-from rbcore.wording import command_line, counted, listed, percent, percent_range
+from rbcore.wording import counted, listed, percent, percent_range
 from rbvision.representation.findings.absent_conditions import check_absent_conditions
 from rbvision.representation.image_audit import ImageAudit
-from rbvision.shortcuts.class_meaning import without_descriptions
-from rbvision.shortcuts.class_shortcuts import Shortcut, group_by_cause, measure_gaps
+from rbvision.shortcuts.class_shortcuts import Shortcut
+from rbvision.shortcuts.shortcut_search import find_shortcuts
 
 _CHECK = "shortcuts"
 _MIN_IMAGES, _MIN_IMAGES_WITHOUT_CLASSES = 20, 50
@@ -40,11 +40,8 @@ def check_shortcuts(audit: ImageAudit) -> None:
 
 
 def _check_classes(audit: ImageAudit, labels: np.ndarray, names: list[str]) -> None:
-    builder, known = audit.builder, audit.image_conditions
-    tested = np.flatnonzero((labels >= 0) & ~pd.DataFrame([labels, audit.duplicate_ids]).T.duplicated())
-    gaps = measure_gaps([*known.conditions, *known.marks(labels, tested)], known.measures, labels, tested)
-    gaps, describing = without_descriptions(gaps, known.conditions, names)
-    shortcuts = group_by_cause([one for one in gaps if one.matters], labels)
+    builder = audit.builder
+    shortcuts, gaps, describing, tested = find_shortcuts(audit.image_conditions, labels, names, audit.duplicate_ids)
     audit.shortcuts = shortcuts[:_MAX_WARNINGS]
     blocks: list[Block] = [Text(_METHOD)]
     exceptions = []
@@ -53,9 +50,9 @@ def _check_classes(audit: ImageAudit, labels: np.ndarray, names: list[str]) -> N
         column = audit.add_condition_column(shortcut.condition)
         exceptions.append(rows[rows["in_classes"] != rows["is_met"]].assign(column=column))
         if number < _MAX_WARNINGS:
-            builder.findings.append(_finding(audit, shortcut, rows, column, names))
+            builder.findings.append(_finding(audit, shortcut, rows, names))
             blocks += _pictures(audit, shortcut, rows, names)
-    builder.findings += _notes(shortcuts, [one for one in describing if one.matters], len(tested), names)
+    builder.findings += _notes(shortcuts, [one for one in describing if one.matters], tested, names)
     builder.tables[_CHECK] = _exceptions_table(exceptions)
     builder.tables["shortcut_tests"] = table = _tests_table(shortcuts, gaps, describing, names)
     builder.metrics[_CHECK] = len(shortcuts)
@@ -76,8 +73,8 @@ def _cases(audit: ImageAudit, shortcut: Shortcut, labels: np.ndarray, names: lis
     return rows[labels >= 0]
 
 
-def _finding(audit: ImageAudit, shortcut: Shortcut, rows: pd.DataFrame, column: str, names: list[str]) -> Finding:
-    condition, inside, (own, others) = shortcut.condition, rows[rows["in_classes"]], _sides(shortcut, names)
+def _finding(audit: ImageAudit, shortcut: Shortcut, rows: pd.DataFrame, names: list[str]) -> Finding:
+    condition, inside, (own, others) = shortcut.condition, rows[rows["in_classes"]], shortcut.sides(names)
     low, high = map(float, share_interval(inside["is_met"].sum(), len(inside)))
     summary = (
         f"{percent(shortcut.rate)} of {own} {condition.phrase}, against {percent(shortcut.rest)} of {others}. A model "
@@ -87,19 +84,20 @@ def _finding(audit: ImageAudit, shortcut: Shortcut, rows: pd.DataFrame, column: 
     if also := _side_effects(shortcut):
         summary += f" More of them also {listed(also[:3])}."
     lacking, borrowed = (~inside["is_met"]).sum(), (rows["is_met"] & ~rows["in_classes"]).sum()
-    can_weigh = min(lacking, borrowed) >= _MIN_EXCEPTIONS
+    can_select = min(lacking, borrowed) >= _MIN_EXCEPTIONS
     action = f"Add {others.removeprefix('the ')} that {condition.phrase}"
     if shortcut.rate > 0.5:
         action += f", and {own.removeprefix('the ')} that {condition.negation}"
     action += ". "
     if condition.is_artefact or condition.attribute == "greyscale":
         action = "Prepare the files of every class in the same way, if you have the originals. Or a" + action[1:]
-    if can_weigh:
-        action += f"Until then, weigh up the {lacking + borrowed:,} exceptions in shortcuts.csv, and test on them."
+    if can_select:
+        action += (
+            f"Until then, test on the {lacking + borrowed:,} exceptions in shortcuts.csv, and train on a selection "
+            "without the shortcut. To keep every image instead, give this report's folder to rbtable weights."
+        )
     else:
-        action += "There are too few exceptions for weights to fix it."
-    label = str(audit.audited_images.dataset.label)
-    args = "rbtable", "weights", "images.csv", "--columns", column, "--label", label, "--out", "weights"
+        action += "There are too few exceptions for a selection or weights to fix it."
     return Finding(
         _CHECK,
         "fail" if low - shortcut.rest > 0.5 and not condition.varies_with_subject else "warn",
@@ -110,7 +108,7 @@ def _finding(audit: ImageAudit, shortcut: Shortcut, rows: pd.DataFrame, column: 
         (low, high),
         tuple(inside["file"][inside["is_met"]].head(3)),
         action,
-        command_line(*args) if can_weigh and audit.grouping_options.command else None,
+        audit.repair_command(shortcut.even_share) if can_select else None,
     )
 
 
@@ -133,7 +131,7 @@ def _notes(
     if describing:
         largest = max(describing, key=lambda one: (not one.condition.is_usual, one.gap))
         summary = (
-            f"{percent(largest.rate)} of {_sides(largest, names)[0]} {largest.condition.phrase}. That follows from "
+            f"{percent(largest.rate)} of {largest.sides(names)[0]} {largest.condition.phrase}. That follows from "
             "the names of the classes, so it is not counted as a shortcut. shortcut_tests.csv lists all such gaps."
         )
         yield Finding(_CHECK, "info", summary, "descriptions")
@@ -147,7 +145,7 @@ def _notes(
 
 def _pictures(audit: ImageAudit, shortcut: Shortcut, rows: pd.DataFrame, names: list[str]) -> list[Block]:
     """A chart of the classes' rates, then the rule and both kinds of exception."""
-    phrase, (own, others) = shortcut.condition.phrase, _sides(shortcut, names)
+    phrase, (own, others) = shortcut.condition.phrase, shortcut.sides(names)
     counts = rows.groupby("label").agg(hits=("is_met", "sum"), total=("is_met", "size"), own=("in_classes", "first"))
     counts = counts.assign(rate=counts["hits"] / counts["total"]).sort_values(["own", "rate"], ascending=False)
     counts = counts if len(counts) <= _MAX_BARS else counts.iloc[np.r_[: _MAX_BARS // 2, -_MAX_BARS // 2 : 0]]
@@ -163,13 +161,6 @@ def _pictures(audit: ImageAudit, shortcut: Shortcut, rows: pd.DataFrame, names: 
         shown = shuffled[(shuffled["in_classes"] == in_classes) & (shuffled["is_met"] == is_met)].head(_PICTURES)
         blocks += audit.thumbnails.gallery(title, shown)
     return blocks
-
-
-def _sides(shortcut: Shortcut, names: list[str]) -> tuple[str, str]:
-    """What a sentence calls the shortcut's classes, and the others."""
-    own = [names[code] for code in shortcut.classes]
-    others = [name for name in names if name not in own] if len(names) - len(own) <= 2 else []
-    return f"the {listed(own, 4)} images", f"the {listed(others)} images" if others else "the images of other classes"
 
 
 def _concept(shortcut: Shortcut) -> str:

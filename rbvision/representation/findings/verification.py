@@ -12,7 +12,14 @@ from rbtable.weighting.stratified_sampling import stratified_sample
 from rbvision.inference.gender_and_age import AGE, GENDER
 from rbvision.io.objects.object_annotations import BOX
 from rbvision.representation.audited_items import AuditedItems
-from rbvision.representation.face_model_error import ASSUMED_ERROR, SMALL, SMALL_FACE, error_record, is_small
+from rbvision.representation.face_model_error import (
+    ASSUMED_ERROR,
+    SMALL,
+    SMALL_FACE,
+    ErrorRecord,
+    error_record,
+    is_small,
+)
 from rbvision.representation.image_audit import ImageAudit
 
 _SAMPLE_SIZE = 120
@@ -55,7 +62,7 @@ def check_verification(audit: ImageAudit) -> None:
             )
             blocks.append(Text(note))
         if GENDER in predicted and GENDER in measured:
-            _report_small_faces(audit.builder, items.rows[items.is_predicted(GENDER)])
+            _report_small_faces(audit.builder, error_record(audit.runtime.fast), items.rows[items.is_predicted(GENDER)])
         for name in predicted:
             _report_agreement(audit.builder, items, name)
         if predicted and not audit.verified_samples:
@@ -65,12 +72,12 @@ def check_verification(audit: ImageAudit) -> None:
         if measured:
             note += " The model knows only two genders. Shares are corrected for its errors, and intervals allow"
             note += " for half as many again. Your photos may differ more."
-            blocks.insert(0, _measured_accuracy(measured))
+            blocks.insert(0, _measured_accuracy(error_record(audit.runtime.fast), measured))
         audit.builder.sections.append(Section("How far to trust the model", [Text(note), *blocks], ("verification",)))
 
 
-def _measured_accuracy(names: list[str]) -> Rows:
-    record, rows = error_record(), []
+def _measured_accuracy(record: ErrorRecord, names: list[str]) -> Rows:
+    rows = []
     for group, counts in record.test[GENDER].items():
         rows.append(row := {"group": group, "faces": f"{np.sum(counts):,}"})
         if group in record.detections:
@@ -83,12 +90,12 @@ def _measured_accuracy(names: list[str]) -> Rows:
     return table_preview(f"{record.model}, measured on {record.data}", pd.DataFrame(rows))
 
 
-def _report_small_faces(builder: ReportBuilder, faces: pd.DataFrame) -> None:
+def _report_small_faces(builder: ReportBuilder, record: ErrorRecord, faces: pd.DataFrame) -> None:
     small = is_small(faces)
     if small.mean() >= _MANY_SMALL_FACES:
         summary = (
             f"{percent(small.mean())} of the faces that the model judged are under {SMALL_FACE} pixels. On such "
-            f"faces it took {percent(error_record().rates(GENDER, SMALL)[0, 1])} of women for men, and misjudged "
+            f"faces it took {percent(record.rates(GENDER, SMALL)[0, 1])} of women for men, and misjudged "
             "age more often. The shares allow for that; the counts do not."
         )
         action = "Audit larger copies of the photos, or count only the main subjects with --faces central."

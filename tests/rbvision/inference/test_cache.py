@@ -16,6 +16,7 @@ from rbcore.runtime import Runtime
 from rbvision.cli import app
 from rbvision.inference import content_keys
 from rbvision.inference.cached_scan import scan
+from rbvision.inference.scan_steps import PerImageStep
 from rbvision.io.image_set import find_images
 from rbvision.io.photo import PhotoFile
 
@@ -23,7 +24,7 @@ COUNT = 60
 
 
 @dataclass
-class Brightness:
+class Brightness(PerImageStep):
     """A step that notes which photos it was run on."""
 
     seen: list = field(default_factory=list)
@@ -34,7 +35,7 @@ class Brightness:
     def load(self, runtime):
         return None
 
-    def run(self, model, image, earlier):
+    def run(self, model, image):
         self.seen.append(image.getpixel((0, 0))[0])
         return {"value": np.array([image.getpixel((0, 0))[0]])}
 
