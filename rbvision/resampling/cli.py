@@ -22,7 +22,8 @@ def repair(
         str,
         typer.Option(
             metavar="NAME|FILE",
-            help="The shortcut: colour, background, embedding, attributes, or a file of your features.",
+            help="What should not give the class away: shortcuts (those that audit finds; try it first), colour, "
+            "background, embedding, attributes, or a file of your features.",
         ),
     ] = "colour",
     keep: Annotated[float, typer.Option(help="The share of the images to select.")] = 0.5,
@@ -35,10 +36,13 @@ def repair(
     metadata: image_options.Metadata = None,
     label: options.Label = None,
     annotations: image_options.Annotations = None,
+    vocabulary: image_options.Vocabulary = None,
     output: image_options.Output = None,
+    force: image_options.Force = False,
     copy: image_options.Copy = False,
     thumbnails: image_options.Thumbnails = True,
     embedder: image_options.Embedder = DEFAULT_EMBEDDER,
+    fast: image_options.Fast = False,
     precision: command.Precision = "auto",
     device: command.Device = "auto",
     workers: command.Workers = None,
@@ -53,5 +57,5 @@ def repair(
     fail_on: command.FailOn = None,
     quiet: command.Quiet = False,
 ) -> None:
-    """Select the images whose class is hardest to predict from colour, background or other features (REPAIR)."""
+    """Select the images whose class is hardest to predict from shortcuts, colour or other features (REPAIR)."""
     command.run_job(locals(), lambda: partial(rbvision.repair_folder, folder), input_folders=[folder, metadata])

@@ -9,21 +9,29 @@ import numpy as np
 from rbcore.errors import InputError, require_choice, require_range, require_seed
 from rbcore.input_streams import accepts_streams
 from rbcore.io.atomic import atomic_path
+from rbcore.io.table_reader import TableSource
+from rbcore.pretrained import find_checkpoint
 from rbcore.report.builder import ReportBuilder
 from rbcore.report.report import Report
 from rbcore.runtime import Runtime
 from rbcore.wording import counted, listed
-from rbvision.image_defaults import DEFAULT_EMBEDDER
-from rbvision.inference.image_encoders import find_embedder
+from rbvision.image_defaults import DEFAULT_EMBEDDER, DEFAULT_ZERO_SHOT_MODEL
+from rbvision.inference.image_encoders import Encoder, find_embedder
 from rbvision.inference.labelled_images import label_images
 from rbvision.io.findings import check_annotations, check_unused
 from rbvision.io.image_set import ImageSource, SetOptions, find_images
 from rbvision.io.new_image_folder import output_path, require_empty_folder, write_metadata, write_photo
 from rbvision.io.objects.annotation_reader import AnnotationSource, read_objects
 from rbvision.io.saved_audit import metadata_files
-from rbvision.resampling.findings import check_confounded_attributes, check_resampling
+from rbvision.resampling.findings import (
+    check_confounded_attributes,
+    check_emptied,
+    check_resampling,
+    check_shortcut_gaps,
+    is_harmful,
+)
 from rbvision.resampling.repair_weights import RULES, repair, standardised
-from rbvision.resampling.representation_bias import subset_biases
+from rbvision.resampling.representation_bias import emptied_cells, subset_biases
 from rbvision.resampling.shortcut_features import RepairInputs, find_representation
 
 
@@ -37,10 +45,13 @@ def repair_folder(
     metadata: Any = None,
     label: str | None = None,
     annotations: AnnotationSource | None = None,
+    vocabulary: TableSource | None = None,
     output: str | os.PathLike[str] | None = None,
+    force: bool = False,
     copy: bool = False,
     thumbnails: bool = True,
     embedder: str | os.PathLike[str] = DEFAULT_EMBEDDER,
+    fast: bool = False,
     device: str = "auto",
     precision: str = "auto",
     workers: int | None = None,
@@ -61,8 +72,9 @@ def repair_folder(
     Args:
         images: A folder, whose subfolders are classes; a zip, tar, Parquet or Arrow shard, or a folder of them; a list
             of paths or PIL images; a torchvision data set; or a Hugging Face `Dataset` or `DatasetDict`.
-        against: `colour`, `background`, `embedding`, or the `attributes` of `metadata`; or your own features, as a
-            table with a `file` column, or as an array or a .npy file of [images, features] in the set's order.
+        against: `shortcuts`, which are those that `audit` finds, is the one to try first. Others are `colour`,
+            `background`, `embedding`, and the `attributes` of `metadata`; or your own features, as a table with a
+            `file` column, or as an array or a .npy file of [images, features] in the set's order.
         keep: The share of the images to select, up to 1. The rules `threshold` and `sample` ignore it.
         rule: `class-rank` keeps the highest weights of each class; `rank` the highest of all; `threshold` those of
             0.5 or more; `sample` each image with its weight as the probability; `uniform` a random share, as a control.
@@ -70,10 +82,14 @@ def repair_folder(
         label: The class column. By default `label`, or the subfolders.
         annotations: COCO files or folders of YOLO labels, whose objects are covered for `background`. Without them the
             middle of each image is covered.
-        output: A new folder for the selected images.
+        vocabulary: More conditions that may be `shortcuts`, as in `audit`.
+        output: A new folder for the selected images. It is not written if there is no bias to remove, if the selection
+            is no better than a random one, or if it drops all of a class's images of some subgroup.
+        force: Whether to write `output` even then.
         copy: Whether `output` gets copies of the images instead of links to them.
         thumbnails: Whether the report holds pictures.
         embedder: The transformers model for `background` and `embedding`, by hub name or folder.
+        fast: Whether `shortcuts` are sought in the fast mode of `audit`.
         device: Where models run: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
         precision: The models' number format: `auto`, `float32`, `bfloat16` or `float16`.
         workers: The number of cores to use; all by default.
@@ -91,31 +107,40 @@ def repair_folder(
         quiet: Whether to hide the progress bars.
 
     Returns:
-        A Report with the metrics `bias_before`, `bias_after` and `bias_random`, and the table `weights`.
+        A Report with the metrics `bias_before`, `bias_after` and `bias_random`, and the table `weights`. With
+        `output`, the metric `written` is 1 if that folder was written and 0 if not.
 
     Example:
-        >>> rbvision.repair_folder("photos", against="background", output="kept").metrics["bias_after"]
+        >>> rbvision.repair_folder("photos", against="shortcuts", output="kept").metrics["bias_after"]
     """
     options = SetOptions.from_arguments(locals(), named_groups=[label or ""])
     require_choice("rule", rule, RULES)
     require_range("keep", keep, 1e-9, 1)
     require_seed(seed)
     name, (description, compute, uses) = find_representation(against)
-    runtime = Runtime(device, precision, workers, quiet)
+    runtime = Runtime(device, precision, workers, quiet, fast=fast)
     image_set, builder = find_images(images, options), ReportBuilder()
-    if (annotations is not None and "annotations" not in uses) or (copy and output is None):
-        remedy = "--annotations needs --against background; --copy, --output."
-        raise InputError("An option has nothing to act on.", remedy)
+    for option, is_given, is_used, needs in (
+        ("--annotations", annotations is not None, "annotations" in uses, "--against background"),
+        ("--vocabulary", vocabulary is not None, "vocabulary" in uses, "--against shortcuts"),
+        ("--fast", fast, "vocabulary" in uses, "--against shortcuts"),
+        ("--copy", copy, output is not None, "--output"),
+    ):
+        if is_given and not is_used:
+            raise InputError(f"{option} has nothing to act on.", f"It needs {needs}.")
     folder = None if output is None else require_empty_folder(output, [image_set])
     objects = None if annotations is None else read_objects(annotations, image_set)
     encoder = find_embedder(embedder) if "embedder" in uses else None
+    if "vocabulary" in uses:
+        encoder = Encoder("zero-shot", find_checkpoint(DEFAULT_ZERO_SHOT_MODEL))
     columns = image_set.embedded_table.columns if "columns" in uses and image_set.embedded_table is not None else []
     labelled = label_images(image_set, metadata, runtime, [label, *columns])
     if (label := labelled.label_column(label)) is None:
         remedy = "Put each in a subfolder, or give --metadata and --label."
         raise InputError(f"{image_set.name} has no classes.", remedy)
-    inputs, features = RepairInputs(labelled, label, objects, against, encoder), labelled.features
+    inputs, features = RepairInputs(labelled, label, objects, against, vocabulary, encoder), labelled.features
     values = compute(inputs)
+    description = "a shortcut" if name == "shortcuts" and len(inputs.shortcuts) != 1 else description
     if not (usable := (inputs.labels.notna() & np.isfinite(values).all(axis=1)).to_numpy()).any():
         raise InputError("No image has both a class and finite features.", "Fill in the missing values.")
     rows = features.images[["file"]].assign(label=inputs.labels)[usable].reset_index(names="image")
@@ -124,12 +149,20 @@ def repair_folder(
     builder.tables["weights"] = rows.drop(columns="image")
     biases = subset_biases(standardised(values[usable]), rows["label"], rows["selected"], seed)
     check_confounded_attributes(builder, inputs.confounded)
+    check_shortcut_gaps(builder, rows, inputs.shortcuts, inputs.class_names)
     check_resampling(builder, rows, biases, description, features.thumbnails(thumbnails))
+    check_emptied(
+        builder, emptied_cells(inputs.subgroups().loc[usable].set_axis(rows.index), rows["label"], rows["selected"])
+    )
+    # A random selection, or one of every image, is what the user asked for.
+    is_withheld = is_harmful(builder.findings) and not (force or rule == "uniform" or rows["selected"].all())
     check_unused(builder, features.images["file"][~usable], "a class or features")
     labelled.check_inputs(builder, label)
     if objects:
         check_annotations(builder, objects, features.images)
     if folder:
+        builder.metrics["written"] = not is_withheld
+    if folder and not is_withheld:
         with atomic_path(folder) as scratch:
             for row in rows[rows["selected"]].itertuples():
                 photo = features.photos[row.image]
@@ -137,7 +170,17 @@ def repair_folder(
             write_metadata(image_set, rows["file"][rows["selected"]], scratch)
     summary = f"Selected {len(resampling.selected):,} of {counted(len(rows), 'image')}, against {description}"
     summary += f" ({listed(map(labelled.display_name, inputs.attributes), 10)})" if inputs.attributes else ""
-    summary += f", into {folder}." if folder else "."
+    summary += f", into {folder}." if folder and not is_withheld else "."
+    if folder and is_withheld:
+        summary = f"Nothing was written to {folder}, since keeping every image is better; --force writes it. {summary}"
     settings = {"against": name, "keep": keep, "rule": rule, "label": label, "seed": seed}
-    files = [against, *metadata_files(metadata), *image_set.metadata_paths, *(objects.files if objects else [])]
-    return builder.build("rbvision repair", f"REPAIR: {image_set.title}", summary, settings, files, ("bias",))
+    files = [
+        against,
+        vocabulary,
+        *metadata_files(metadata),
+        *image_set.metadata_paths,
+        *(objects.files if objects else []),
+    ]
+    return builder.build(
+        "rbvision repair", f"REPAIR: {image_set.title}", summary, settings, files, ("shortcuts", "bias")
+    )

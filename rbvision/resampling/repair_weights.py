@@ -20,6 +20,10 @@ _EPOCHS, _WARMUP_STEPS, _MIN_STEPS = 30, 100, 300
 _LEARNING_RATE = 0.05
 _INITIAL_STD = 0.4
 _TOTAL_LOGIT_STEP = 6.0  # how far a logit moves in all, for each standard deviation of its gradient
+# Sets with few rows for each feature are cross-fitted. Their exceptions are so few that a free classifier learns them
+# from each other once their weights rise, so it is penalised more and the weights move less far.
+_MIN_ROWS_A_FEATURE, _FOLDS = 30, 8
+_SMALL_SET_PENALTY, _SMALL_SET_LOGIT_STEP = 50, 2.0
 
 
 @dataclass(frozen=True)
@@ -130,35 +134,53 @@ def _class_codes(labels: Any) -> np.ndarray:
 
 
 def _weight_logits(features: np.ndarray, codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Alternate between fitting the classifier and moving the weights to raise its loss over the labels' entropy."""
+    """Alternate between fitting the classifier and moving the weights to raise its loss over the labels' entropy.
+
+    With few rows for its features, a classifier learns the exceptions by heart, so that they look easy and are dropped.
+    There is then a classifier for each fold, and a row's loss is that of the one that was fitted without it.
+    """
     import torch
 
-    rows, batches = len(codes), -(-len(codes) // _BATCH)
+    (rows, width), batches = features.shape, -(-len(codes) // _BATCH)
     epochs, warm_up = max(_EPOCHS, _MIN_STEPS // batches), -(-_WARMUP_STEPS // batches)
     inputs, targets = torch.from_numpy(features), torch.from_numpy(codes)
     # From equal weights, rows that hardly differ would be ranked by noise in the features, and a selection by that
     # rank would make the noise give the label away.
     logits = torch.from_numpy(_INITIAL_STD * rng.standard_normal(rows, np.float32))
+    is_small = rows < _MIN_ROWS_A_FEATURE * width
+    folds, step = (_FOLDS, _SMALL_SET_LOGIT_STEP) if is_small else (1, _TOTAL_LOGIT_STEP)
+    # Without a penalty, more features than rows would fit every row, and leave nothing to rank by.
+    strength = max(1, width / 64) * (_SMALL_SET_PENALTY if is_small else 1) / (2 * rows)
+    fold = torch.from_numpy(_stratified_folds(codes, folds, rng))
+    is_fitted = (fold[:, None] != torch.arange(folds)) | (not is_small)
     with torch.enable_grad():
-        coefficients = torch.zeros(features.shape[1], int(codes.max()) + 1, requires_grad=True)
-        intercepts = torch.zeros(coefficients.shape[1], requires_grad=True)
+        coefficients = torch.zeros(width, int(codes.max()) + 1, folds, requires_grad=True)
+        intercepts = torch.zeros(coefficients.shape[1:], requires_grad=True)
         # Many features move a score further in one step than a few do.
-        rate = _LEARNING_RATE * min(1, 8 / features.shape[1] ** 0.5) * (4 if features.shape[1] <= 16 else 1)
+        rate = _LEARNING_RATE * min(1, 8 / width**0.5) * (4 if width <= 16 else 1)
         optimiser = torch.optim.Adam([coefficients, intercepts], rate)
         for epoch in range(warm_up + epochs):
             weights, losses = logits.sigmoid(), torch.empty(rows)
             for batch in torch.from_numpy(rng.permutation(rows)).tensor_split(batches):
-                scores = inputs[batch] @ coefficients + intercepts
-                loss = torch.nn.functional.cross_entropy(scores, targets[batch], reduction="none")
-                # Without a penalty, more features than rows would fit every row, and leave nothing to rank by.
-                penalty = coefficients.square().sum() * max(1, features.shape[1] / 64) / (2 * rows)
+                scores = torch.tensordot(inputs[batch], coefficients, 1) + intercepts
+                loss = torch.nn.functional.cross_entropy(
+                    scores, targets[batch, None].expand(-1, folds), reduction="none"
+                )
+                penalty = coefficients.square().sum() * strength
+                fitted = weights[batch, None] * is_fitted[batch]
                 optimiser.zero_grad()
-                ((weights[batch] * loss).sum() / weights[batch].sum() + penalty).backward()
+                (((fitted * loss).sum(dim=0) / fitted.sum(dim=0).clamp(min=1e-12)).sum() + penalty).backward()
                 optimiser.step()
-                losses[batch] = loss.detach()
+                losses[batch] = loss.detach().gather(1, fold[batch, None])[:, 0]
             if epoch >= warm_up:
                 shares = torch.bincount(targets, weights) / weights.sum()
                 risk, entropy = (weights * losses).sum() / weights.sum(), torch.special.entr(shares).sum()
                 gradient = weights * (1 - weights) * (losses + risk / entropy * shares.log()[targets])
-                logits += _TOTAL_LOGIT_STEP / epochs * gradient / gradient.square().mean().sqrt().clamp(min=1e-12)
+                logits += step / epochs * gradient / gradient.square().mean().sqrt().clamp(min=1e-12)
     return logits.double().numpy()
+
+
+def _stratified_folds(codes: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:
+    """Each row's fold. Unlike scikit-learn's, it takes classes of any size."""
+    order = np.lexsort((rng.random(len(codes)), codes)) if folds > 1 else np.arange(len(codes))
+    return np.argsort(order) % folds

@@ -1,7 +1,7 @@
 """The representations that `--against` chooses from: features of an image that should not predict its class."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,20 +9,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 
-from rbcore.cache import Arrays
 from rbcore.errors import InputError, require_choice
 from rbcore.io.npy import read_array
-from rbcore.runtime import Runtime
+from rbcore.io.table_reader import TableSource
 from rbcore.wording import listed
 from rbtable.io.attributes import is_id_name
+from rbvision.inference.colour_statistics import ColourStatistics
 from rbvision.inference.image_encoders import Encoder
 from rbvision.inference.labelled_images import LabelledImages, by_image
 from rbvision.io.image_columns import same_partition
 from rbvision.io.metadata_table import read_metadata_table
 from rbvision.io.objects.object_annotations import BOX, ObjectAnnotations
 from rbvision.io.objects.object_table import measure_objects
+from rbvision.representation.near_duplicates import duplicate_groups
+from rbvision.representation.nearest_neighbours import NormalizedRows
+from rbvision.shortcuts.class_shortcuts import Shortcut
+from rbvision.shortcuts.image_conditions import ImageConditions
+from rbvision.shortcuts.shortcut_search import find_shortcuts
+from rbvision.shortcuts.vocabulary import read_vocabulary
 
 _CENTRE = np.array([0.15, 0.15, 0.85, 0.85])  # half of the area
 
@@ -32,23 +37,42 @@ class RepairInputs:
     """What a representation is computed from.
 
     Attributes:
-        against: The user's argument.
-        encoder: The embedder, if the representation uses one.
+        against, vocabulary: The user's arguments.
+        encoder: The model, if the representation uses one.
         attributes: Once that representation is computed, the names of the attributes in it.
         confounded: Likewise, those that were left out because they never differ from the class.
+        shortcuts: Likewise, the shortcuts in it.
     """
 
     labelled: LabelledImages
     label_column: str
     objects: ObjectAnnotations | None
     against: Any
+    vocabulary: TableSource | None
     encoder: Encoder | None
     attributes: list[str] = field(default_factory=list)
     confounded: list[str] = field(default_factory=list)
+    shortcuts: list[Shortcut] = field(default_factory=list)
 
     @cached_property
     def labels(self) -> pd.Series:
         return self.labelled.groups([self.label_column])[self.label_column]
+
+    @cached_property
+    def class_names(self) -> list[str]:
+        return sorted(self.labels.dropna().unique())
+
+    def subgroups(self) -> pd.DataFrame:
+        """Each image's group in everything that is known of it: the other attributes, and the shortcuts."""
+        conditions = [one.condition for one in self.shortcuts]
+        found = {one.attribute: np.where(one.is_met, one.value, one.opposite) for one in conditions}
+        return self.other_attributes.assign(**found)
+
+    @cached_property
+    def other_attributes(self) -> pd.DataFrame:
+        """The groups of each image in the folders and the metadata, besides its class."""
+        same = self.labelled.equivalent_columns(self.label_column)
+        return self.labelled.groups().drop(columns=same, errors="ignore")
 
 
 class Representation(NamedTuple):
@@ -57,23 +81,6 @@ class Representation(NamedTuple):
     description: str
     compute: Callable[[RepairInputs], np.ndarray]
     uses: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class ColourStatistics:
-    """A step that gives `vectors`: each channel's mean, deviation and maximum, and a histogram of 64 colours."""
-
-    def cache_key_parts(self, runtime: Runtime) -> tuple[Any, ...]:
-        return ("colours",)
-
-    def load(self, runtime: Runtime) -> None:
-        return None
-
-    def run(self, model: None, image: Image.Image, earlier: Sequence[Arrays]) -> Arrays:
-        pixels = np.asarray(image.resize((min(64, image.width), min(64, image.height)))).reshape(-1, 3)
-        histogram = np.bincount((pixels // 64) @ np.array([16, 4, 1]), minlength=64) / len(pixels)
-        moments = np.concatenate([pixels.mean(axis=0), pixels.std(axis=0), pixels.max(axis=0)]) / 255
-        return {"vectors": np.concatenate([moments, np.sqrt(histogram)], dtype=np.float32)[None]}
 
 
 def _colour(inputs: RepairInputs) -> np.ndarray:
@@ -97,8 +104,7 @@ def _background(inputs: RepairInputs) -> np.ndarray:
 
 def _attributes(inputs: RepairInputs) -> np.ndarray:
     """The attributes other than the class, one-hot."""
-    labelled, labels = inputs.labelled, inputs.labels.dropna()
-    others = labelled.groups().drop(columns=labelled.equivalent_columns(inputs.label_column), errors="ignore")
+    others, labels = inputs.other_attributes, inputs.labels.dropna()
     inputs.confounded = confounded = [
         name for name, cells in others.items() if same_partition(cells[labels.index], labels)
     ]
@@ -110,6 +116,18 @@ def _attributes(inputs: RepairInputs) -> np.ndarray:
             "Give an audit's folder or a table as --metadata.",
         )
     return pd.get_dummies(others[inputs.attributes]).to_numpy(float)
+
+
+def _shortcuts(inputs: RepairInputs) -> np.ndarray:
+    """Whether each image meets the condition of each shortcut that an audit would find. With none, a constant."""
+    assert inputs.encoder
+    features, labels = inputs.labelled.features, pd.Categorical(inputs.labels, inputs.class_names).codes
+    if len(inputs.class_names) > 1:
+        concepts = read_vocabulary(inputs.vocabulary, features.image_set.options.encoding)
+        known = ImageConditions(features, inputs.encoder, concepts)
+        copies = duplicate_groups(features.images["key"], features.fingerprints, NormalizedRows(known.vectors))
+        inputs.shortcuts = find_shortcuts(known, labels.astype(np.int64), inputs.class_names, copies).shortcuts
+    return np.column_stack([one.condition.is_met for one in inputs.shortcuts] or [0 * labels]).astype(float)
 
 
 def _user_features(inputs: RepairInputs) -> np.ndarray:
@@ -139,6 +157,7 @@ def _user_features(inputs: RepairInputs) -> np.ndarray:
 
 
 REPRESENTATIONS = {
+    "shortcuts": Representation("the shortcut", _shortcuts, ("vocabulary",)),
     "colour": Representation("colour", _colour),
     "background": Representation("the background", _background, ("embedder", "annotations")),
     "embedding": Representation("the embedding", _embedding, ("embedder",)),
@@ -150,6 +169,6 @@ def find_representation(against: Any) -> tuple[str, Representation]:
     """The name and the representation that `--against` stands for."""
     if not isinstance(against, str) or Path(against).is_file():
         return "features", Representation("your representation", _user_features)
-    name = against.lower().replace("color", "colour")
+    name = {"color": "colour", "shortcut": "shortcuts"}.get(against.lower(), against.lower())
     require_choice("representation or file", name, REPRESENTATIONS)
     return name, REPRESENTATIONS[name]

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,8 +14,10 @@ from typer.testing import CliRunner
 
 import rbvision
 from rbvision.cli import app
-from rbvision.resampling.findings import _bias_findings
+from rbvision.inference.colour_statistics import ColourStatistics
+from rbvision.resampling.findings import _bias_findings, is_harmful
 from rbvision.resampling.repair_weights import RULES, select_rows
+from rbvision.resampling.representation_bias import emptied_cells
 
 
 def planted(rows=600, noise=2):
@@ -117,9 +121,55 @@ def test_the_robust_loss_tends_to_each_classes_worst_subgroup():
     assert torch.autograd.grad(values[-1], logits)[0].isfinite().all()
 
 
-@pytest.mark.parametrize(("after", "verdict"), [(0.2, "lower"), (0.5, "not shown to be lower"), (0.8, "higher")])
-def test_a_selection_is_judged_against_a_random_one(after, verdict):
+@pytest.mark.parametrize(
+    ("after", "words"), [(0.2, "has 0.50.$"), (0.48, "could be chance"), (0.5, "^Worse"), (0.8, "^Worse")]
+)
+def test_a_selection_is_judged_against_a_random_one(after, words):
     biases = pd.DataFrame({"bias": [0.5, 0.5, after], "error": 0.02}).eval("low = bias - 0.04\nhigh = bias + 0.04")
     finding = next(_bias_findings("colour", *biases.itertuples()))
-    assert f"That is {verdict} than" in finding.summary
-    assert (finding.severity == "warn") == finding.summary.startswith("The selection is worse") == (verdict == "higher")
+    assert re.search(words, finding.summary)
+    assert (finding.severity == "warn") == is_harmful([finding]) == (words == "^Worse")
+
+
+def test_a_harmful_or_needless_selection_is_written_only_by_force(tmp_path):
+    features, labels, _ = planted(200)
+    images = [(Image.new("RGB", (4, 4), (number, 0, 0)), "ab"[label]) for number, label in enumerate(labels)]
+    features[:24:2, 0] = -9  # the easiest images of class a, which are all that it has from one site
+    sites = pd.DataFrame({"file": [f"item {n}" for n in range(200)], "site": np.where(features[:, 0] < 0, "x", "y")})
+    for name, options, words in (
+        (
+            "emptied",
+            {"against": features, "metadata": sites},
+            "Worse: the selection drops all 12 a images with site = x",
+        ),
+        ("needless", {"against": features[:, 1:]}, "There is no clear sign"),
+    ):
+        report = rbvision.repair_folder(images, **options, output=tmp_path / name, quiet=True)
+        assert report.findings[0].summary.startswith(words) and report.summary.startswith("Nothing was written")
+        assert not (tmp_path / name).exists() and report.metrics["written"] == 0
+        assert rbvision.repair_folder(images, **options, output=tmp_path / name, force=True).metrics["written"] == 1
+        assert len(list(tmp_path.glob(f"{name}/*/*"))) == 100
+
+
+def test_random_selections_seldom_count_as_emptying_a_cell():
+    rng, alarms = np.random.default_rng(0), 0
+    for _ in range(200):
+        groups = pd.DataFrame({"site": rng.geometric(0.3, 100), "light": rng.geometric(0.7, 100)}).astype("str")
+        alarms += len(emptied_cells(groups, pd.Series(list("ab") * 50), pd.Series(rng.random(100) < 0.5))) > 0
+    assert alarms <= 10
+
+
+@pytest.mark.parametrize("classes", [("dog", "horse"), ("giraffe", "guitar")])
+def test_a_small_set_keeps_its_exceptions(data, classes):
+    parts = [("sketch", 0, 28), ("cartoon", 0, 20), ("photo", 0, 8), ("photo", 1, 28), ("art_painting", 1, 20)]
+    paths = [
+        path
+        for style, label, count in [*parts, ("sketch", 1, 8)]
+        for path in sorted((data / "images/pacs" / style / classes[label]).iterdir())[:count]
+    ]
+    colours = np.concatenate(
+        [ColourStatistics().run(None, Image.open(path).convert("RGB"))["vectors"] for path in paths]
+    )
+    for seed in range(2):
+        selected = rbvision.repair(colours, np.repeat(classes, 56), seed=seed).selected
+        assert np.isin(np.r_[48:56, 104:112], selected).sum() >= 12

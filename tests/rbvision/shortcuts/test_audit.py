@@ -41,10 +41,13 @@ def test_the_style_is_the_one_finding_and_its_command_fixes_it(animals, tmp_path
     exceptions = truth[(truth["label"] == "dog") != (truth["style"] == "sketch")]
     assert set(report.tables["shortcuts"]["file"]) == set(exceptions["file"])
     assert "Exceptions: the horse images that are sketches" in report.to_html()
-    for command in (shlex.split(finding.command)[1:], ["weights", "my audit", "--out", "weights"]):
-        assert CliRunner().invoke(rbtable.cli.app, command).exit_code == 0
-        images = report.tables["images"].assign(weight=pd.read_csv("weights/weights.csv")["weight"]).merge(truth)
-        assert images.groupby(["label", "style"])["weight"].sum().to_numpy() == pytest.approx(58 / 4)
+    assert CliRunner().invoke(rbvision.cli.app, shlex.split(finding.command)[1:]).exit_code == 0
+    kept = truth[truth["file"].map(lambda name: (tmp_path / "kept" / name).exists())]
+    assert kept.groupby(["label", "style"]).size().tolist() == [5] * 4
+    assert "50% of the dog images are sketches, against 50%" in rbvision.Report.load("repair").findings[0].summary
+    assert CliRunner().invoke(rbtable.cli.app, ["weights", "my audit", "--out", "weights"]).exit_code == 0
+    images = report.tables["images"].assign(weight=pd.read_csv("weights/weights.csv")["weight"]).merge(truth)
+    assert images.groupby(["label", "style"])["weight"].sum().to_numpy() == pytest.approx(58 / 4)
     repaired = rbvision.repair_folder(folder, against="attributes", metadata="my audit", keep=0.3)
     assert "medium" in repaired.summary and repaired.metrics["bias_after"] < repaired.metrics["bias_before"]
 
@@ -54,6 +57,8 @@ def test_shuffled_classes_have_no_shortcut_and_the_gate_tells_them_from_the_true
     shuffled = truth[["file"]].assign(label=truth["label"].sample(frac=1, random_state=0).array)
     even = rbvision.audit(folder, metadata=shuffled, class_level=0)
     assert not warnings_of(even) and even.tables["shortcuts"].empty and "medium" not in even.tables["images"]
+    needless = rbvision.repair_folder(folder, against="shortcuts", metadata=shuffled, class_level=0)
+    assert [finding.action for finding in needless.findings if finding.action] == ["Keep all the images."]
     skewed = rbvision.audit(folder)
     assert "sketches" in warnings_of(rbtable.diff(even, skewed))[0].summary
     assert not rbtable.diff(skewed, even).reaches("warn")
