@@ -3,8 +3,11 @@
 import itertools
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
+
+import pandas as pd
 
 from rbcore.errors import InputError, require_range, require_seed
 from rbcore.input_streams import accepts_streams
@@ -23,12 +26,16 @@ from rbvision.io.image_set import ImageSource, SetOptions, find_images
 from rbvision.io.new_image_folder import require_empty_folder, write_photo
 from rbvision.io.saved_audit import metadata_files
 from rbvision.representation.job import audit
-from rbvision.translation.findings import check_gaps
+from rbvision.translation.findings import check_class, check_gaps
 from rbvision.translation.gap_filling import GapFiller, plan_gaps
 from rbvision.translation.manifest import MANIFEST, Manifest, pop_manifest
 from rbvision.translation.subgroup_probe import fit_probe
 from rbvision.translation.subgroups import match_subgroups
 from rbvision.translation.translator import load_gan
+
+
+class _Withheld(Exception):
+    """Leaves the block that writes the new folder, so that the folder never appears."""
 
 
 @accepts_streams
@@ -41,6 +48,7 @@ def augment(
     label: str | None = None,
     threshold: int | None = None,
     copy: bool = False,
+    force: bool = False,
     thumbnails: bool = True,
     embedder: str | os.PathLike[str] = DEFAULT_EMBEDDER,
     device: str = "auto",
@@ -72,9 +80,10 @@ def augment(
         label: The class column. By default `label`, or the subfolders.
         threshold: The number of images that each subgroup should reach, instead of the size of the largest.
         copy: Whether `output` gets copies of the images instead of links to them.
+        force: Whether to write `output` even if most translations lose their class.
         thumbnails: Whether the report holds pictures.
         embedder: The transformers model that a probe reads. A translation that the probe does not put in the target
-            group is dropped.
+            group, or in its source's class, is dropped.
         device: Where models run: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
         precision: The models' number format: `auto`, `float32`, `bfloat16` or `float16`.
         workers: The number of cores to use; all by default.
@@ -92,7 +101,8 @@ def augment(
         quiet: Whether to hide the progress bars.
 
     Returns:
-        A Report with the metrics `added`, `dropped` and `still_missing`, and the tables `gaps` and `manifest`.
+        A Report with the metrics `added`, `dropped` and `still_missing`, and the tables `gaps` and `manifest`. If most
+        translations lose their class, nothing is written, and the metric `written` is 0.
 
     Example:
         >>> rbvision.augment("photos", "more", translator="translator", metadata="labels.csv").metrics["added"]
@@ -108,29 +118,42 @@ def augment(
     labelled = label_images(image_set, metadata, runtime, [label, *header.groups])
     manifest = Manifest(subgroups := match_subgroups(labelled, header.groups, label))
     (gaps, within), is_real = plan_gaps(manifest, threshold, seed), ~manifest.synthetic
-    probe = fit_probe(subgroups, subgroups.images.index[subgroups.known & is_real], size, encoder, runtime, seed)
+    probe = fit_probe(
+        subgroups, subgroups.images.index[subgroups.known & is_real], header.preset, encoder, runtime, seed
+    )
     if not probe.is_better_than_chance:
         raise InputError(
             f"A probe is not shown to tell the real subgroups apart (it is right on {probe.accuracy:.0%}).",
             "Translations cannot be checked without one. Give more images, or another --embedder.",
         )
     probe.runtime = replace(runtime, quiet=True)
-    with atomic_path(folder) as scratch, progress_bar("Translating", int(gaps["needed"].sum()), not quiet) as advance:
+    with (
+        suppress(_Withheld),
+        atomic_path(folder) as scratch,
+        progress_bar("Translating", int(gaps["needed"].sum()), not quiet) as advance,
+    ):
         for photo, name in zip(subgroups.photos, manifest.names, strict=True):
             write_photo(photo, scratch / name, copy)
         filler = GapFiller(manifest, gan.to(choose_device(device)), size, probe, scratch)
         gaps["added"] = [filler.fill(gap.target, gap.needed, gap.sources, advance) for gap in gaps.itertuples()]
-        builder.tables["manifest"] = table = manifest.write(scratch)
+        keeps_class = pd.concat([pd.Series(dtype="boolean"), *(part["keeps_class"] for part in filler.verdicts)])
+        if is_withheld := check_class(builder, keeps_class, probe) and not force:
+            gaps["added"], manifest.translations = 0, []
+            raise _Withheld
+        manifest.write(scratch)
+    builder.tables["manifest"], builder.metrics["written"] = (table := manifest.table()), not is_withheld
     # The manifest is always UTF-8 with commas, so the options that describe the user's own table are not passed on.
     label = subgroups.label_column and manifest.column_name(subgroups.label_column)
     options = {"metadata": folder / MANIFEST, "label": label, "threshold": threshold, "thumbnails": thumbnails}
     options |= {"device": device, "precision": precision, "workers": workers, "seed": seed}
     command = command_line(*follow_up_command("audit", audit, folder, "next-audit", options))
-    check_gaps(builder, gaps, filler, thumbnails, command)
+    check_gaps(builder, gaps, filler, thumbnails, None if is_withheld else command)
     check_unused(builder, subgroups.images["file"][~subgroups.known], "one of the translator's groups")
     labelled.check_inputs(builder, subgroups.label_column)
     title, translations = f"Augmentation: {image_set.title}", counted(table["synthetic"].sum(), "translation")
     summary = f"{folder} has the {counted(is_real.sum(), 'original')} and {translations}."
+    if is_withheld:
+        summary = f"Nothing was written to {folder}, since most translations lose their class; --force writes the rest."
     settings = {"groups": subgroups.groups, "within": within, "threshold": threshold, "seed": seed}
     inputs = [*metadata_files(metadata), *image_set.metadata_paths, folder / MANIFEST]
     return builder.build("rbvision augment", title, summary, settings, inputs, ("gaps", "arrival"))

@@ -25,7 +25,13 @@ def translate(
         list[str] | None, typer.Option(metavar="X,Y", help="The column's groups to use.", show_default="all")
     ] = None,
     label: options.Label = None,
-    preset: Annotated[str, typer.Option(help="small (32 pixels, for a CPU), medium (64) or paper (256).")] = "small",
+    preset: Annotated[
+        str | None,
+        typer.Option(
+            help="photo changes light and colour at full size. small, medium and paper redraw at 32, 64, 256 pixels.",
+            show_default="photo, or small under 96 pixels",
+        ),
+    ] = None,
     steps: Annotated[int | None, typer.Option(help="Training steps.", show_default="the preset's")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="Adam's step size.", show_default="the preset's")] = None,
     subject_weight: Annotated[
@@ -65,6 +71,7 @@ def augment(
         int | None, typer.Option(metavar="N", help="The size to fill each subgroup to.", show_default="the largest")
     ] = None,
     copy: image_options.Copy = False,
+    force: image_options.Force = False,
     thumbnails: image_options.Thumbnails = True,
     embedder: image_options.Embedder = DEFAULT_EMBEDDER,
     precision: command.Precision = "auto",

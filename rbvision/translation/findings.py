@@ -29,11 +29,11 @@ def check_training(
     subgroups, size = split.subgroups, trainer.header.preset.load_size
     sources = [downscaled(subgroups.photos[row].read()) for row in split.held_out]
     fakes = [translate(trainer.gan, image, list(to), size) for image, to in zip(sources, split.targets, strict=True)]
-    vectors, labels = probe.embed(fakes), subgroups.images["label"][split.held_out]
-    in_target = probe.in_target(vectors, split.targets)
-    check_content(builder, probe.keeps_class(vectors, labels), probe, subgroups.images, size)
-    action = "Run it again with more --steps, or try a larger --preset."
-    builder.findings.append(_target_finding(in_target, probe, "held-out translation", action))
+    verdicts = probe.judge(sources, fakes, split.targets, subgroups.images["label"][split.held_out])
+    in_target = verdicts["arrived"].to_numpy()
+    check_class(builder, verdicts["keeps_class"], probe)
+    check_detail(builder, probe, subgroups.typical_side)
+    check_arrival(builder, verdicts, probe, "held-out translation")
     history = pd.DataFrame(trainer.history, columns=["step", "generator_loss", "critic_loss", "cycle_error"])
     builder.tables["training"] = history.astype({"step": int})
     builder.metrics |= {"arrived": in_target.mean(), "probe_accuracy": probe.accuracy, "steps": trainer.header.step}
@@ -48,24 +48,30 @@ def check_training(
     builder.sections.append(Section("Translations", blocks, ("arrival", "content")))
 
 
-def check_gaps(builder: ReportBuilder, gaps: pd.DataFrame, filler: GapFiller, thumbnails: bool, command: str) -> None:
-    """`gaps` are those of `plan_gaps`, with the number `added` to each. `command` audits the new set."""
-    subgroups, accepted = filler.manifest.subgroups, np.array(filler.accepted, bool)
+def check_gaps(
+    builder: ReportBuilder, gaps: pd.DataFrame, filler: GapFiller, thumbnails: bool, command: str | None
+) -> None:
+    """`gaps` are those of `plan_gaps`, with the number `added` to each. `command` audits the new set, if it exists."""
+    subgroups = filler.manifest.subgroups
+    arrived = np.concatenate([np.empty(0, bool), *(part["arrived"] for part in filler.verdicts)])
     table = gaps.assign(group=gaps["target"].map(subgroups.name_of), missing=gaps["needed"] - gaps["added"])
     table = table[["stratum", "group", "before", "added", "missing"]].rename(columns={"stratum": "within"})
     builder.tables["gaps"] = table = table.sort_values(["missing", "added"], ascending=False, ignore_index=True)
-    added, missing, top = int(accepted.sum()), int(table["missing"].sum()), table.iloc[0]
-    builder.metrics |= {"added": added, "dropped": len(accepted) - added, "still_missing": missing}
-    summary = f"Added {counted(added, 'translation')}, and dropped {len(accepted) - added:,} that did not arrive. "
-    largest_gap = f"{missing:,} are still missing, most of {top['group']} in {top['within']}."
-    summary += largest_gap if missing else "No gap is left."
-    action = "Keep each translation on its source's side of a split, and test on real images only."
-    severity: Severity = "warn" if missing else "info"
-    builder.findings.append(Finding("gaps", severity, summary, None, missing, action=action, command=command))
-    if len(accepted):
-        builder.findings.append(_target_finding(accepted, filler.probe, "translation", "Train the translator longer."))
-    if added:
-        check_content(builder, filler.keeps_class, filler.probe, subgroups.images, filler.size)
+    added, missing, top = int(table["added"].sum()), int(table["missing"].sum()), table.iloc[0]
+    builder.metrics |= {"added": added, "dropped": len(arrived) - added, "still_missing": missing}
+    if command:
+        summary = (
+            f"Added {counted(added, 'translation')}. Dropped {(~arrived).sum():,} that did not look like their target, "
+            f"and {arrived.sum() - added:,} that lost their class. "
+        )
+        largest_gap = f"{missing:,} are still missing, most of {top['group']} in {top['within']}."
+        summary += largest_gap if missing else "No gap is left."
+        action = "Keep each translation on its source's side of a split, and test on real images only."
+        severity: Severity = "warn" if missing else "info"
+        builder.findings.append(Finding("gaps", severity, summary, None, missing, action=action, command=command))
+    if len(arrived):
+        check_arrival(builder, pd.concat(filler.verdicts), filler.probe, "translation")
+        check_detail(builder, filler.probe, subgroups.typical_side)
     if not subgroups.images["label"].any():
         summary = "No classes were found, so the subgroups are made equal over the whole set."
         action = "If a column has them, give --label."
@@ -75,40 +81,63 @@ def check_gaps(builder: ReportBuilder, gaps: pd.DataFrame, filler: GapFiller, th
         table_preview("Subgroups", table, "gaps"),
     ]
     if thumbnails:
-        blocks += [*_pair_gallery("Added", filler.examples[True]), *_pair_gallery("Dropped", filler.examples[False])]
+        blocks += [*_pair_gallery("Accepted", filler.examples[True]), *_pair_gallery("Dropped", filler.examples[False])]
     builder.sections.append(Section("What was added", blocks, ("gaps", "arrival", "content")))
 
 
-def check_content(
-    builder: ReportBuilder, keeps_class: Sequence[bool], probe: SubgroupProbe, images: pd.DataFrame, size: int
-) -> None:
-    """Report lost classes and lost detail. `keeps_class` says which translations are predicted as their source's."""
-    if probe.classes is None or not keeps_class:
+def check_class(builder: ReportBuilder, keeps_class: pd.Series, probe: SubgroupProbe) -> bool:
+    """Report how many translations are predicted as their source's class, and return whether most have lost it."""
+    if probe.classes is None or (known := keeps_class.dropna()).empty:
         builder.skip("content", "It takes translations with classes, and a probe that reads the class of real images.")
-    else:
-        share, real = float(np.mean(keeps_class)), probe.classes.accuracy
-        low, high = map(float, share_interval(sum(keeps_class), len(keeps_class)))
-        is_lost = high < (real + probe.classes.chance) / 2
+        return False
+    share, real, chance = float(known.mean()), probe.classes.accuracy, probe.classes.chance
+    low, high = map(float, share_interval(known.sum(), len(known)))
+    # Even noise is put in the right class by chance, so half is lost midway between that and the real images.
+    is_lost = bool(high < (real + chance) / 2 or (share < real / 2 and high < real))
+    summary = (
+        f"{'Worse: most translations lose their class. ' * is_lost}A probe reads the source's class in "
+        f"{percent(share)} of the translations (95% interval {percent_range(low, high)}), and in {percent(real)} of "
+        f"real images{' at the same resolution' * bool(probe.blur_size)}."
+    )
+    action = "Do not train on them. Translate with --subject-weight 1"
+    action += ", a larger --preset, or --preset photo if only light and colour differ." if probe.blur_size else "."
+    builder.metrics["kept_class"] = share
+    numbers = share, real, (low, high)
+    builder.findings.append(
+        Finding("content", "warn" if is_lost else "info", summary, "class", *numbers, (), action if is_lost else None)
+    )
+    return is_lost
+
+
+def check_detail(builder: ReportBuilder, probe: SubgroupProbe, typical_side: float) -> None:
+    if (size := probe.blur_size) and typical_side >= _MAX_DOWNSCALING * size:
+        summary = f"A translation has the detail of {size} pixels, where a typical image has {typical_side:,.0f}."
+        action = f"A model could learn the blur. Train it at {size} pixels, or translate with --preset photo."
+        builder.findings.append(Finding("content", "warn", summary, "detail", size, typical_side, action=action))
+
+
+def check_arrival(builder: ReportBuilder, verdicts: pd.DataFrame, probe: SubgroupProbe, noun: str) -> None:
+    builder.findings.append(_target_finding(verdicts["arrived"].to_numpy(), probe, noun))
+    if not probe.blur_size and (share := verdicts["by_embedding"].mean()) < _MIN_SUCCESS_RATE:
         summary = (
-            f"{'The translations lose their content: a' if is_lost else 'A'} probe reads the source's class in "
-            f"{percent(share)} of them (95% interval {percent_range(low, high)}), and in {percent(real)} of real "
-            "images at the same resolution."
+            f"The subgroups differ in more than light and colour: by their content, only {percent(share)} of the "
+            "translations pass for the target. They do not gain its objects, lamps or textures."
         )
-        action = "Do not train on them. Try more --steps, a larger --preset or --subject-weight 1." if is_lost else None
-        builder.metrics["kept_class"] = share
-        builder.findings.append(
-            Finding("content", "warn" if is_lost else "info", summary, "class", share, real, (low, high), (), action)
-        )
-    if (side := images[["width", "height"]].min(axis=1).median()) >= _MAX_DOWNSCALING * size:
-        summary = f"A translation has the detail of {size} pixels, where a typical image has {side:,.0f}."
-        action = f"A model could learn the blur. Train it at {size} pixels, or translate with a larger --preset."
-        builder.findings.append(Finding("content", "warn", summary, "detail", size, side, action=action))
+        action = "Test on real images of the target whether they help, beside plain colour jitter."
+        builder.findings.append(Finding("content", "info", summary, "beyond colour", share, action=action))
 
 
-def _target_finding(in_target: np.ndarray, probe: SubgroupProbe, noun: str, action: str) -> Finding:
+def _target_finding(in_target: np.ndarray, probe: SubgroupProbe, noun: str) -> Finding:
+    action = "Run rbvision translate again with more --steps, or a larger --preset."
+    if not probe.blur_size:
+        action = (
+            "Look at the pictures. If the subgroups differ in light and colour, translate with more --steps. If they "
+            "differ in shape or texture, the preset photo cannot change that: try medium or paper on a GPU."
+        )
     low, high = map(float, share_interval(in_target.sum(), len(in_target)))
     summary = (
-        f"{in_target.sum():,} of {counted(len(in_target), noun)} arrive in the target group "
+        f"{in_target.sum():,} of {counted(len(in_target), noun)} "
+        f"{'look like the target group' if probe.blur_size else 'have the light and colour of the target group'} "
         f"({percent(in_target.mean())}, 95% interval {percent_range(low, high)}), by a probe that is right on "
         f"{percent(probe.accuracy)} of real images."
     )

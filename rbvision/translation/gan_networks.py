@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from rbvision.translation.grid_generator import GridGenerator
 from rbvision.translation.translator_file import Preset
 
 
@@ -55,6 +56,10 @@ class Generator(nn.Module):
         for number in range(0, first_up, 2):
             features = features + layer(number + 1, layer(number, features).relu())
         return self.paint(layer(first_up + 1, layer(first_up, features).relu()).relu()).tanh()
+
+
+def new_generator(preset: Preset) -> Generator | GridGenerator:
+    return (GridGenerator if preset.keeps_detail else Generator)(preset.filters, preset.blocks)
 
 
 def patch_discriminator(preset: Preset, outputs: int = 1, normalise: bool = True) -> nn.Sequential:

@@ -21,6 +21,7 @@ from rbvision.translation.translation_data import TrainingData
 from rbvision.translation.translator_file import FILE_NAME, Header, Preset, load_checkpoint, save_checkpoint
 
 PRESETS = {
+    "photo": Preset(64, 80, 16, 2, discriminator_layers=2, batch=4, steps=1000, learning_rate=3e-4, generator="grid"),
     "small": Preset(32, 32, filters=16, blocks=2, discriminator_layers=2, batch=4, steps=1000, learning_rate=5e-4),
     "medium": Preset(64, 72, filters=32, blocks=4, discriminator_layers=2, batch=2, steps=10_000, learning_rate=2e-4),
     "paper": Preset(256, 286, filters=64, blocks=9, discriminator_layers=3, batch=1, steps=200_000, learning_rate=2e-4),
@@ -28,6 +29,16 @@ PRESETS = {
 _NAME, _STORED_NAME = "discriminators.", "critics."  # format 1 stores them under the second
 _CHECKPOINTS, _MAX_CHECKPOINT_INTERVAL = 10, 2000
 _MAX_LOSS = 1e4  # a healthy loss is under 50
+PHOTO_SIDE = 96
+
+
+def default_preset(folder: Path, typical_side: float) -> str:
+    """The preset of the checkpoint in `folder`, so that its run goes on. Otherwise the images' short side decides."""
+    if (folder / FILE_NAME).exists():
+        stored = load_checkpoint(folder, "history")[0].preset
+        same = (name for name, one in PRESETS.items() if (one.size, one.generator) == (stored.size, stored.generator))
+        return next(same, "small")
+    return "photo" if typical_side >= PHOTO_SIDE else "small"
 
 
 class SubjectLoss:
@@ -38,8 +49,8 @@ class SubjectLoss:
 
     def __init__(self, encoder: Encoder, weight: float, device: torch.device) -> None:
         network: Any = encoder.load(Runtime(str(device), "float32"))
-        self._model, self._weight = copy.deepcopy(network.model).requires_grad_(False), weight
-        self._is_facenet = encoder.kind == "facenet"
+        self._is_facenet, self._weight = encoder.kind == "facenet", weight
+        self._model = copy.deepcopy(network.model.module if self._is_facenet else network.model).requires_grad_(False)
         self._side, scaling = (FACENET_SIDE, ([0.5], [0.5])) if self._is_facenet else input_scaling(network.processor)
         self._mean, self._std = (torch.tensor(values, device=device).view(-1, 1, 1) for values in scaling)
 

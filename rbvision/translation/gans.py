@@ -1,16 +1,18 @@
 """The two translation models, behind one interface. `codes` are the group numbers, as [images, attributes]."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, l1_loss
+from torch.nn.functional import adaptive_avg_pool2d, cross_entropy, l1_loss
 
 from rbcore.errors import SEED_MODULUS
-from rbvision.translation.gan_networks import Generator, lsgan_loss, patch_discriminator
+from rbvision.translation.gan_networks import lsgan_loss, new_generator, patch_discriminator
+from rbvision.translation.grid_generator import GridGenerator, apply_grid, unevenness
 from rbvision.translation.translator_file import Header, Preset
 
 _CYCLE_WEIGHT, _IDENTITY_WEIGHT = 10, 5
+_PHOTO_CYCLE_WEIGHT, _TONE_WEIGHT, _UNEVENNESS_WEIGHT = 5, 2, 50
 _POOL_SIZE = 50
 _STYLE_SIZE, _RANK = 8, 32
 
@@ -49,18 +51,21 @@ class ImagePool(nn.Module):
 class CycleGan(nn.Module):
     """Zhu et al. (2017). The first half of a training batch is of group 0, and the second of group 1."""
 
+    keeps_detail = False
+
     def __init__(self, preset: Preset) -> None:
         super().__init__()
-        self.generators = nn.ModuleList(Generator(preset.filters, preset.blocks) for _ in range(2))
-        self.discriminators = nn.ModuleList(patch_discriminator(preset) for _ in range(2))
+        self.generators = nn.ModuleList(new_generator(preset) for _ in range(2))
+        # Normalising would hide an image's overall light and colour, which is all that a grid generator changes.
+        self.discriminators = nn.ModuleList(patch_discriminator(preset, 1, not self.keeps_detail) for _ in range(2))
         self.pools = nn.ModuleList(ImagePool(preset.size) for _ in range(2))
-        for module in self.modules():
+        for module in () if self.keeps_detail else self.modules():
             if isinstance(module, nn.Conv2d | nn.ConvTranspose2d):
                 nn.init.normal_(module.weight, std=0.02)
                 nn.init.zeros_(module.get_parameter("bias"))
 
-    def translate(self, images: Tensor, target: list[int]) -> Tensor:
-        return self.generators[target[0]](images)
+    def translate(self, images: Tensor, target: list[int], **options: Tensor) -> Tensor:
+        return self.generators[target[0]](images, **options)
 
     def generate(self, images: Tensor, codes: Tensor, rng: torch.Generator) -> GeneratorOutput:
         real = images.chunk(2)
@@ -77,6 +82,26 @@ class CycleGan(nn.Module):
             on_real, on_fake = self.discriminators[group](torch.cat([real, self.pools[group](fake, rng)])).chunk(2)
             losses.append((lsgan_loss(on_real, 1) + lsgan_loss(on_fake, 0)) / 2)
         return losses[0] + losses[1]
+
+
+class PhotoCycleGan(CycleGan):
+    """A CycleGAN of grid generators. They cannot move content, so it needs no identity loss."""
+
+    keeps_detail = True
+
+    def generate(self, images: Tensor, codes: Tensor, rng: torch.Generator) -> GeneratorOutput:
+        real, generators = images.chunk(2), cast(list[GridGenerator], list(self.generators))
+        loss, cycle, fakes = images.new_zeros(()), images.new_zeros(()), []
+        for source, target in ((0, 1), (1, 0)):
+            grid = generators[target].grid(real[source])
+            fakes.append(fake := apply_grid(grid, real[source]))
+            grid_back = generators[source].grid(fake)
+            cycle = cycle + l1_loss(apply_grid(grid_back, fake), real[source])
+            # A discriminator of patches cannot see that the whole is too bright. The quarters' mean colours can.
+            tone = (adaptive_avg_pool2d(fake, 2) - adaptive_avg_pool2d(real[target], 2).mean(dim=0)).abs().mean()
+            loss = loss + lsgan_loss(self.discriminators[target](fake), 1) + _TONE_WEIGHT * tone
+            loss = loss + _UNEVENNESS_WEIGHT * (unevenness(grid) + unevenness(grid_back))
+        return GeneratorOutput(loss + _PHOTO_CYCLE_WEIGHT * cycle, torch.cat(fakes), cycle / 2)
 
 
 class MultilinearStyle(nn.Module):
@@ -100,14 +125,14 @@ class MultilinearGan(nn.Module):
 
     def __init__(self, preset: Preset, sizes: list[int]) -> None:
         super().__init__()
-        generator, self.sizes = Generator(preset.filters, preset.blocks), sizes
+        generator, self.sizes, self.keeps_detail = new_generator(preset), sizes, preset.keeps_detail
         self.generators = nn.ModuleList([generator, MultilinearStyle(sizes, generator.style_size)])
         # Normalising would hide an image's overall colour, which an attribute may be.
         self.discriminators = patch_discriminator(preset, 1 + sum(sizes), normalise=False)
         self.pool = ImagePool(preset.size)
 
-    def translate(self, images: Tensor, target: list[int]) -> Tensor:
-        return self._styled(images, torch.tensor(target, device=images.device).expand(len(images), -1))
+    def translate(self, images: Tensor, target: list[int], **options: Tensor) -> Tensor:
+        return self._styled(images, torch.tensor(target, device=images.device).expand(len(images), -1), **options)
 
     def generate(self, images: Tensor, codes: Tensor, rng: torch.Generator) -> GeneratorOutput:
         columns = [torch.randint(size, (len(images),), generator=rng) for size in self.sizes]
@@ -123,8 +148,8 @@ class MultilinearGan(nn.Module):
         adversarial = (lsgan_loss(on_real[:, 0], 1) + lsgan_loss(on_fake[:, 0], 0)) / 2
         return adversarial + self._classification_loss(on_real, codes)
 
-    def _styled(self, images: Tensor, codes: Tensor) -> Tensor:
-        return self.generators[0](images, self.generators[1](codes))
+    def _styled(self, images: Tensor, codes: Tensor, **options: Tensor) -> Tensor:
+        return self.generators[0](images, self.generators[1](codes), **options)
 
     def _classification_loss(self, scores: Tensor, codes: Tensor) -> Tensor:
         logits = scores[:, 1:].float().mean(dim=(2, 3)).split(self.sizes, dim=1)
@@ -138,4 +163,6 @@ def new_gan(header: Header, seed: int = 0) -> Gan:
     sizes = list(map(len, header.groups.values()))
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(seed % SEED_MODULUS)
-        return CycleGan(header.preset) if sizes == [2] else MultilinearGan(header.preset, sizes)
+        if sizes != [2]:
+            return MultilinearGan(header.preset, sizes)
+        return (PhotoCycleGan if header.preset.keeps_detail else CycleGan)(header.preset)

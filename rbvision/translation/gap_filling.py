@@ -50,8 +50,7 @@ class GapFiller:
     """Translates images, and writes those that the probe accepts into `folder`.
 
     Attributes:
-        accepted: Whether each translation so far was in its target subgroup.
-        keeps_class: Whether each accepted one kept its class, where the probe can tell.
+        verdicts: The probe's, on each batch so far. A translation is accepted if it arrived and did not lose its class.
         examples: A few accepted (True) and rejected (False) translations, for the report.
     """
 
@@ -60,8 +59,7 @@ class GapFiller:
     size: int
     probe: SubgroupProbe
     folder: Path
-    accepted: list[bool] = field(default_factory=list)
-    keeps_class: list[bool] = field(default_factory=list)
+    verdicts: list[pd.DataFrame] = field(default_factory=list)
     examples: dict[bool, list[ImagePair]] = field(default_factory=lambda: {True: [], False: []})
 
     def fill(self, target: tuple[int, ...], needed: int, sources: np.ndarray, advance: Callable[[int], None]) -> int:
@@ -71,10 +69,9 @@ class GapFiller:
             rows, sources = np.split(sources, [min(needed - added, _BATCH_SIZE)])
             images = [subgroups.photos[row].read() for row in rows]
             fakes = [translate(self.gan, image, list(target), self.size) for image in images]
-            vectors = self.probe.embed(fakes)
-            accepted = self.probe.in_target(vectors, np.array(target)).tolist()
-            self.accepted += accepted
-            self.keeps_class += self.probe.keeps_class(vectors, subgroups.images["label"][rows].where(accepted))
+            verdicts = self.probe.judge(images, fakes, np.array(target), subgroups.images["label"][rows])
+            accepted = (verdicts["arrived"] & verdicts["keeps_class"].fillna(True)).tolist()
+            self.verdicts.append(verdicts)
             for row, image, fake, is_accepted in zip(rows, images, fakes, accepted, strict=True):
                 if len(self.examples[is_accepted]) < _EXAMPLES_SHOWN and not (is_accepted and added):
                     self.examples[is_accepted].append((downscaled(image), downscaled(fake), subgroups.name_of(target)))

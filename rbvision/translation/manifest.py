@@ -87,12 +87,11 @@ class Manifest:
         leading = pd.DataFrame({"file": names, "synthetic": is_synthetic(names), "source": sources})
         return leading.join(cells.rename(columns=self.column_name))
 
-    def write(self, folder: Path) -> pd.DataFrame:
-        """Write the table so that no spreadsheet takes a cell for a formula, and return it."""
+    def write(self, folder: Path) -> None:
+        """Write the table so that no spreadsheet takes a cell for a formula."""
         table = self.table()
         header = escape_formulas(pd.Series(table.columns, dtype="str")).tolist()
         table.astype("str").apply(escape_formulas).to_csv(folder / MANIFEST, index=False, header=header)
-        return table
 
     def column_name(self, name: str) -> str:
         """A column's name in the manifest. A prediction is renamed, or the next audit would take it for a label."""

@@ -46,6 +46,11 @@ class Subgroups:
         """The number of groups of each attribute."""
         return [len(groups) for groups in self.groups.values()]
 
+    @property
+    def typical_side(self) -> float:
+        """The median of the images' short sides."""
+        return float(self.images[["width", "height"]].min(axis=1).median())
+
     def name_of(self, codes: Iterable[int]) -> str:
         return ", ".join(names[code] for names, code in zip(self.groups.values(), codes, strict=True))
 

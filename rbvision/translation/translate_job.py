@@ -26,12 +26,14 @@ from rbvision.io.image_set import ImageSet, SetOptions
 from rbvision.io.new_image_folder import require_outside_inputs
 from rbvision.io.saved_audit import metadata_files
 from rbvision.translation.findings import PAIRS_SHOWN, check_training
-from rbvision.translation.gan_training import PRESETS, GanTrainer, SubjectLoss
+from rbvision.translation.gan_training import PRESETS, GanTrainer, SubjectLoss, default_preset
 from rbvision.translation.subgroup_probe import fit_probe
 from rbvision.translation.subgroups import find_subgroups, training_sets
 from rbvision.translation.translation_data import Split, load_pixels, split_images, training_data
 from rbvision.translation.translator import translate
-from rbvision.translation.translator_file import FILE_NAME, FORMAT, Header
+from rbvision.translation.translator_file import FILE_NAME, Header
+
+_SAMPLE_SIDE = 192
 
 
 @accepts_streams
@@ -43,7 +45,7 @@ def train_translator(
     columns: Sequence[str] | None = None,
     groups: Sequence[str] | None = None,
     label: str | None = None,
-    preset: str = "small",
+    preset: str | None = None,
     steps: int | None = None,
     learning_rate: float | None = None,
     subject_weight: float = 0.0,
@@ -75,7 +77,9 @@ def train_translator(
         columns: The attributes to translate. The levels of subfolders are `label` and `subfolder`.
         groups: The groups to use, if there is one column. By default all.
         label: The class column, by default `label` or the subfolders. Subgroups are sampled with one mix of classes.
-        preset: The size of the images and the networks: `small` (32 pixels), `medium` (64) or `paper` (256).
+        preset: `photo` changes light and colour at full resolution, and cannot change shape. `small` (32 pixels),
+            `medium` (64) and `paper` (256) redraw the image at that size. By default `photo`, or `small` for images
+            under 96 pixels; a run that goes on keeps its own.
         steps: The number of training steps; by default the preset's.
         learning_rate: Adam's learning rate; by default the preset's.
         subject_weight: The weight of a loss that keeps an image's embedding the same (Yucer et al. 2020); 0 for none.
@@ -108,17 +112,18 @@ def train_translator(
     # With `--columns label`, the top folders are the subgroups, so the class comes from the next level, `subfolder`.
     named = [label or "", *columns, *(groups or ()), *(["subfolder"] if find_column(columns, "label") else [])]
     options = SetOptions.from_arguments(locals(), named_groups=named)
-    require_choice("preset", preset, PRESETS)
+    require_choice("preset", preset or "photo", PRESETS)
     require_range("steps", steps, 1)
     require_range("learning_rate", learning_rate, 1e-12)
     require_range("subject_weight", subject_weight, 0)
     require_seed(seed)
-    steps, learning_rate = steps or PRESETS[preset].steps, learning_rate or PRESETS[preset].learning_rate
-    config = msgspec.structs.replace(PRESETS[preset], steps=steps, learning_rate=learning_rate)
     runtime, sets = Runtime(device, "auto", workers, quiet), training_sets(images, options, bool(columns))
     folder, probe_encoder = _require_output_folder(output, sets.values(), metadata), find_embedder(DEFAULT_EMBEDDER)
     subject_encoder = find_embedder(subject_model) if subject_weight else None
     subgroups = find_subgroups(sets, metadata, columns, groups, label, runtime)
+    preset = preset or default_preset(folder, subgroups.typical_side)
+    steps, learning_rate = steps or PRESETS[preset].steps, learning_rate or PRESETS[preset].learning_rate
+    config = msgspec.structs.replace(PRESETS[preset], steps=steps, learning_rate=learning_rate)
     split = split_images(subgroups, config.load_size, seed)
     rows = subgroups.images.loc[split.train, ["key", "label"]].to_numpy().tolist()
     cache_key_parts = (
@@ -130,19 +135,22 @@ def train_translator(
     )
     run, builder = digest(rows, subgroups.codes.loc[split.train].to_numpy(), *cache_key_parts), ReportBuilder()
     with locked_folder(folder), torch_threads(runtime.threads):
-        trainer = GanTrainer(folder, Header(FORMAT, subgroups.groups, config, run), runtime, seed)
+        trainer = GanTrainer(folder, Header(config.format, subgroups.groups, config, run), runtime, seed)
         if trainer.header.step < steps:
             subject_loss = SubjectLoss(subject_encoder, subject_weight, trainer.device) if subject_encoder else None
             data = training_data(subgroups, split.train, config.load_size)
             trainer.run(data, subject_loss, partial(_write_samples, trainer, split))
-        probe = fit_probe(subgroups, split.train, config.load_size, probe_encoder, replace(runtime, quiet=True), seed)
+        probe = fit_probe(subgroups, split.train, config, probe_encoder, replace(runtime, quiet=True), seed)
         check_training(builder, trainer, split, probe, thumbnails)
     check_unused(builder, subgroups.images["file"][~subgroups.known], "one of these groups")
     for name, source in zip(sets, subgroups.sources, strict=True):
         source.check_inputs(builder, subgroups.label_column, name)
     title = "Translator: " + "; ".join(map(listed, subgroups.groups.values()))
     title += " (as perceived)" if subgroups.groups.keys() & subgroups.sources[0].perceived else ""
-    summary = f"{counted(trainer.header.step, 'step')} on {counted(len(split.train), 'image')} at {config.size} pixels."
+    summary = f"{counted(trainer.header.step, 'step')} on {counted(len(split.train), 'image')} with the preset {preset}"
+    summary += (
+        ", which changes light and colour but not shape." if config.keeps_detail else f", at {config.size} pixels."
+    )
     summary += f" The translator is {folder / FILE_NAME}."
     settings = {"groups": subgroups.groups, "preset": preset, "steps": steps, "learning_rate": learning_rate}
     settings |= {"subject_weight": subject_weight, "seed": seed}
@@ -162,7 +170,8 @@ def _require_output_folder(output: str | os.PathLike[str], sets: Iterable[ImageS
 def _write_samples(trainer: GanTrainer, split: Split, step: int) -> None:
     """Write a grid of held-out images above their translations."""
     size = trainer.header.preset.load_size
-    sources = load_pixels(split.subgroups, split.held_out[:PAIRS_SHOWN], size) / 255
+    shown = _SAMPLE_SIDE if trainer.header.preset.keeps_detail else size
+    sources = load_pixels(split.subgroups, split.held_out[:PAIRS_SHOWN], shown) / 255
     fakes = [translate(trainer.gan, image, list(to), size) for image, to in zip(sources, split.targets, strict=False)]
     with atomic_path(trainer.folder / "samples" / f"step-{step:06}.png") as scratch:
         save_image([*sources, *fakes], scratch, nrow=len(sources))

@@ -24,7 +24,8 @@ _MAX_ASPECT_RATIO = 4
 class Translator(nn.Module):
     """A transform that turns an image into one of another subgroup, by a trained CycleGAN (Zhu et al. 2017).
 
-    The result has the input's size, but only the detail of the resolution that the model was trained at.
+    The result has the input's size. With the preset `photo` it has the input's detail too; with any other, only that
+    of the resolution that the model was trained at.
 
     Args:
         source: The folder or file that `train_translator` wrote.
@@ -100,8 +101,10 @@ def translate(gan: Gan | None, image: Any, target: list[int] | None, size: int) 
     shape = list(image.shape[-2:])
     model_shape = [4 * round(size * min(_MAX_ASPECT_RATIO, side / min(shape)) / 4) for side in shape]
     pixels = functional.to_dtype(image, torch.float32, scale=True).reshape(-1, *image.shape[-3:]).expand(-1, 3, -1, -1)
-    pixels = functional.resize(pixels, model_shape)
+    full, pixels = pixels, functional.resize(pixels, model_shape)
     if gan is not None and target is not None:
-        pixels = (gan.translate(pixels.to(next(gan.parameters()).device) * 2 - 1, target).to(image.device) + 1) / 2
+        device = next(gan.parameters()).device
+        options = {"full": full.to(device) * 2 - 1} if gan.keeps_detail else {}
+        pixels = (gan.translate(pixels.to(device) * 2 - 1, target, **options).to(image.device) + 1) / 2
     pixels = functional.resize(pixels, shape).reshape(*image.shape[:-3], 3, *shape)
     return functional.to_dtype(pixels.clamp(0, 1), image.dtype, scale=True)

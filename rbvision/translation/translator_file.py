@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from safetensors import SafetensorError, safe_open
@@ -10,14 +10,14 @@ from safetensors import SafetensorError, safe_open
 from rbcore.errors import InputError, first_line
 from rbcore.io.atomic import atomic_path
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "translator.safetensors"
 
 _Size = Annotated[int, msgspec.Meta(ge=1, le=8192)]
 _Groups = Annotated[list[str], msgspec.Meta(min_length=1)]
 
 
-class Preset(msgspec.Struct, frozen=True, rename={"discriminator_layers": "critic_layers"}):
+class Preset(msgspec.Struct, frozen=True, omit_defaults=True, rename={"discriminator_layers": "critic_layers"}):
     """The sizes of the networks and of the training. Images are loaded at `load_size`, and cropped to `size`."""
 
     size: _Size
@@ -28,6 +28,16 @@ class Preset(msgspec.Struct, frozen=True, rename={"discriminator_layers": "criti
     batch: int
     steps: int
     learning_rate: float
+    generator: Literal["resnet", "grid"] = "resnet"
+
+    @property
+    def keeps_detail(self) -> bool:
+        return self.generator == "grid"
+
+    @property
+    def format(self) -> int:
+        """The oldest format that can hold it, so that an earlier release opens what it can run."""
+        return 2 if self.keeps_detail else 1
 
 
 class Header(msgspec.Struct, frozen=True):

@@ -19,8 +19,9 @@ import rbvision
 
 HERE = Path(__file__).parent
 RECORDER = runpy.run_path(str(HERE / "record_release.py"))
-# Where the released default has become "as the file declares", which is the same for every file that declares nothing.
-DETECTED_NOW = {"directed", "--directed"}
+# Where the released default has become "as the input needs". It is the same for a graph that declares no direction, and
+# for small images or a run that goes on; the released preset made smudges of photos.
+DETECTED_NOW = {"directed", "--directed", "preset", "--preset"}
 
 
 @pytest.fixture(scope="module", params=["28c0e22"])

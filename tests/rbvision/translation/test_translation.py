@@ -1,6 +1,7 @@
 import shlex
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import filelock
 import numpy as np
@@ -8,7 +9,10 @@ import pandas as pd
 import pytest
 import torch
 import transformers
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image, ImageDraw
+from safetensors import safe_open
 from torchvision import datasets, transforms
 from typer.testing import CliRunner
 
@@ -16,11 +20,13 @@ import rbvision
 from rbcore.report.builder import ReportBuilder
 from rbcore.runtime import Runtime
 from rbvision.cli import app
+from rbvision.translation import grid_generator, subgroup_probe
 from rbvision.translation import translate_job as job
-from rbvision.translation.findings import check_content
-from rbvision.translation.gan_training import GanTrainer
+from rbvision.translation.class_probe import ClassProbe, fit_class_probe
+from rbvision.translation.findings import check_class, check_detail
+from rbvision.translation.gan_training import GanTrainer, default_preset
 from rbvision.translation.gans import CycleGan
-from rbvision.translation.subgroup_probe import SubgroupProbe, _class_probe
+from rbvision.translation.subgroup_probe import SubgroupProbe
 from rbvision.translation.translation_data import TrainingData
 from rbvision.translation.translator_file import Header, Preset, load_checkpoint
 
@@ -42,6 +48,7 @@ def embedder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(job, "DEFAULT_EMBEDDER", str(folder))
         patch.setitem(job.PRESETS, "small", TINY)
+        patch.setattr(subgroup_probe, "fit_class_probe", lambda *_: None)  # they cannot read a redrawn shape
         yield folder
 
 
@@ -117,6 +124,47 @@ def test_translations_that_do_not_arrive_are_dropped(shapes, embedder, tmp_path,
         == len(list(tmp_path.glob("more/*/*/*.synthetic.png")))
         == 60 - report.metrics["still_missing"]
     )
+
+
+def test_photos_get_the_preset_that_keeps_their_detail(embedder, tmp_path, monkeypatch):
+    """The second camera is the first with a known cast, which the translation of an unseen, larger photo must match."""
+    monkeypatch.setitem(job.PRESETS, "photo", Preset(16, 20, 8, 1, 1, 4, 200, 1e-3, "grid"))
+    rng, cast = np.random.default_rng(0), np.array([0.9, 0.6, 0.3])
+
+    def photo(size):
+        blotches = Image.fromarray(rng.integers(90, 220, (5, 5, 3), np.uint8)).resize(size)
+        return np.array(blotches) + rng.integers(-30, 30, (*size[::-1], 1))
+
+    def images(gain):
+        return [Image.fromarray((photo((96, 96)) * gain).clip(0, 255).astype(np.uint8)) for _ in range(40)]
+
+    report = rbvision.train_translator({"plain": images(1), "warm": images(cast)}, tmp_path, quiet=True)
+    assert (report.settings["preset"], report.metrics["arrived"], report.reaches("warn")) == ("photo", 1, False)
+    assert load_checkpoint(tmp_path)[0].format == 2
+    source = photo((300, 200)).clip(0, 255).astype(np.uint8)
+    result = np.array(rbvision.Translator(tmp_path, "warm")(Image.fromarray(source)), float)
+    assert np.abs(result - source * cast).mean() < 0.25 * np.abs(source - source * cast).mean()
+    assert np.corrcoef(np.diff(result[..., 0]).ravel(), np.diff(source[..., 0] / 1).ravel())[0, 1] > 0.95
+
+
+def test_a_run_that_goes_on_keeps_its_preset_and_its_format(translator, tmp_path):
+    assert [default_preset(translator, 500), default_preset(tmp_path, 500), default_preset(tmp_path, 32)] == [
+        "small",
+        "photo",
+        "small",
+    ]
+    with safe_open(translator / "translator.safetensors", "pt") as stored:
+        assert '"format":1' in (header := stored.metadata()["repbias"]) and "generator" not in header
+
+
+@given(st.integers(0, 10**6), st.integers(1, 40), st.integers(1, 40))
+def test_a_grid_gives_the_same_in_strips_and_an_empty_one_changes_nothing(seed, height, width):
+    rng = torch.Generator().manual_seed(seed)
+    images, grid = (torch.rand(shape, generator=rng) * 2 - 1 for shape in ((2, 3, height, width), (2, 10, 4, 3, 3)))
+    whole = grid_generator.apply_grid(grid, images)
+    with mock.patch.object(grid_generator, "_PIXELS_AT_ONCE", 50):
+        torch.testing.assert_close(grid_generator.apply_grid(grid, images), whole, atol=1e-4, rtol=0)
+    torch.testing.assert_close(grid_generator.apply_grid(0 * grid, images), images, atol=3e-3, rtol=0)
 
 
 def test_a_small_subgroup_and_another_run_are_refused(shapes, translator, tmp_path):
@@ -247,12 +295,50 @@ def test_mistaken_folders_are_named_before_any_work(shapes, translator, tmp_path
 def test_translations_that_lose_their_class_or_their_detail_are_warned_of(is_lost, side):
     rng, labels = np.random.default_rng(0), pd.Series(list("abcd") * 25)
     real, fakes = pd.get_dummies(labels).to_numpy() + rng.normal(0, 0.2, (2, 100, 4))
-    probe = SubgroupProbe([], real, real, 1, True, _class_probe(real, labels), None, None)
+    probe = SubgroupProbe(
+        [], real, real, 1, True, fit_class_probe(real, labels, labels.index.to_series() // 50), None, None, 32
+    )
     kept, builder = probe.keeps_class(rng.permutation(fakes) if is_lost else fakes, labels), ReportBuilder()
-    check_content(builder, kept, probe, pd.DataFrame({"width": [side], "height": [side]}), 32)
+    assert check_class(builder, kept, probe) == is_lost
+    check_detail(builder, probe, side)
     warned = [finding.subject for finding in builder.findings if finding.severity == "warn"]
     assert warned == ["class"] * is_lost + ["detail"] * (side > 32)
-    assert _class_probe(rng.permutation(real), labels) is None
+    assert fit_class_probe(rng.permutation(real), labels, labels.index.to_series() // 50) is None
+
+
+@pytest.mark.parametrize("class_signal", [0, 0.5])
+def test_the_class_is_not_read_from_the_subgroup_that_goes_with_it(class_signal):
+    rng, labels = np.random.default_rng(0), np.arange(200) % 2
+    night = labels * (rng.random(200) < 0.9)  # class 0 is never seen at night
+
+    def embed(night):
+        return np.column_stack([night, class_signal * labels, 0 * labels]) + rng.normal(0, 0.1, (200, 3))
+
+    probe = fit_class_probe(embed(night), pd.Series(labels).astype("str"), pd.Series(night))
+    assert (probe.predict(embed(1 - night)) == labels.astype(str)).mean() > 0.9 if class_signal else probe is None
+
+
+@pytest.mark.parametrize("lost", [0.2, 0.9])
+def test_translations_that_lost_their_class_are_dropped_and_if_most_did_nothing_is_written(
+    lost, shapes, augmented, tmp_path, monkeypatch
+):
+    """The random embedder cannot read shapes, so the probe's answers on the class are planted."""
+    rng, answers = np.random.default_rng(0), []
+
+    def keeps_class(probe, vectors, labels):
+        answers.extend(kept := rng.random(len(labels)) > lost)
+        return pd.Series(kept, dtype="boolean")
+
+    monkeypatch.setattr(subgroup_probe, "fit_class_probe", lambda *_: ClassProbe(None, None, 1, 0.5))
+    monkeypatch.setattr(SubgroupProbe, "keeps_class", keeps_class)
+    report, files = augmented(shapes, "more"), len(list(tmp_path.glob("more/*/*/*.synthetic.png")))
+    assert report.metrics["added"] == files == report.tables["manifest"]["synthetic"].sum()
+    if lost < 0.5:
+        assert files == sum(answers) < len(answers) and report.metrics["written"] == 1
+    else:
+        assert report.findings[0].summary.startswith("Worse") and report.summary.startswith("Nothing was written")
+        assert not list(tmp_path.iterdir()) and not any(finding.command for finding in report.findings)
+        assert 0 < augmented(shapes, "more", force=True).metrics["added"] < 20
 
 
 def test_a_second_run_waits_for_the_folder_and_is_then_refused(shapes, tmp_path, monkeypatch):
