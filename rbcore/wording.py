@@ -2,15 +2,40 @@
 
 import inspect
 import os
+import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 from numbers import Real
 
+# What a full stop does not end: quoted or bracketed text, and abbreviations. The last alternative is a sentence's end.
+_SENTENCE_PARTS = re.compile(
+    r"""“[^”]*”|(?<!\w)"[^"]*"|(?<!\w)'[^']*'(?!\w)|\([^()]*\)|\.\.\.+"""
+    r"|\b(?:vs|cf|et al|approx|Mrs?|Ms|Dr|St|Prof|(?:[A-Za-z]\.)+[A-Za-z])\.|(?P<end>(?<=\S)[.!?])\s+"
+)
+
 
 def counted(number: int, noun: str) -> str:
     """Write a number with its noun: '1 face', '1,200 faces'."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def agreeing(number: int, singular: str, plural: str) -> str:
+    """Choose the form of a verb or a pronoun that agrees with a number: `agreeing(1, "is", "are")`."""
+    return singular if number == 1 else plural
+
+
+def decimal(number: float) -> str:
+    """Write three significant digits, or a whole number from 100 up. Only extremes get an exponent."""
+    if 100 <= abs(number) < 1e15:
+        return f"{number:,.0f}"
+    return f"{number:.6f}".rstrip("0") if 1e-6 <= abs(number) < 1e-4 else f"{number:z.3g}"
+
+
+def split_first_sentence(text: str) -> tuple[str, str]:
+    """Return a text's first sentence, and the rest of it."""
+    end = next((part for part in _SENTENCE_PARTS.finditer(text) if part["end"]), None)
+    return (text[: end.end("end")], text[end.end() :]) if end else (text, "")
 
 
 def percent(share: float) -> str:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Severity = Literal["info", "warn", "fail"]
 SEVERITIES: tuple[Severity, ...] = ("info", "warn", "fail")
 READING_NOTE = "reading"  # the check of a note on input that could be read two ways, which is shown above the findings
-OVERVIEW = "overview"  # among the checks of a section, it puts its grid of counts above the findings
+OVERVIEW = "overview"  # among the checks of a section, it puts its grid of counts or bar chart above the findings
 
 
 class Finding(Struct, frozen=True):
@@ -23,7 +23,7 @@ class Finding(Struct, frozen=True):
     Args:
         check: The name of the check that made it, such as `shares`.
         severity: `info` for a fact, `warn` for a gap that chance does not explain, `fail` for one that is also large.
-        summary: The finding in plain words.
+        summary: The finding in plain words. A page shows its first sentence large, and the rest in smaller type.
         subject: What it is about, such as an attribute. `rbtable.diff` matches findings by `check` and `subject`.
         observed: The number that was counted or measured.
         expected: The number that unbiased data would give, in the same unit.
@@ -178,12 +178,6 @@ class ReportData:
     _sections: list[Section] = field(default_factory=list)
     _inputs: list[Path] = field(default_factory=list)
     job: str = field(default="", kw_only=True)
-
-    @property
-    def _overview(self) -> list[Matrix]:
-        """The grids of counts that open the report."""
-        blocks = (block for section in self._sections if OVERVIEW in section.checks for block in section.blocks)
-        return [block for block in blocks if isinstance(block, Matrix)]
 
     def __post_init__(self) -> None:
         self.job = self.job or job_from_title(self.title)

@@ -7,12 +7,14 @@ import jinja2
 from markupsafe import Markup
 
 from rbcore.report.bar_layout import bar_layout
-from rbcore.report.content import OVERVIEW, READING_NOTE, Bars, Block, Chart, Finding, Gallery, ReportData, Text
-from rbcore.wording import counted, listed, truncate
+from rbcore.report.content import OVERVIEW, Bars, Block, Chart, Gallery, Matrix, ReportData, Rows, Text
+from rbcore.report.first_screen import first_screen
+from rbcore.report.guide import guide_entry
+from rbcore.report.table_layout import table_layout
+from rbcore.wording import counted, split_first_sentence, truncate
 
-_MAX_LEADING_FINDINGS = 5
-_MAX_FINDINGS = 200
-_MAX_READINGS = 2
+_OPEN_FINDINGS = 3  # the others show their first sentence alone
+_MAX_FINDINGS = 100  # of problems, and of notes
 _MAX_SECTION_BYTES = 4_000_000
 _MAX_TEXT_LENGTH = 1500
 
@@ -24,27 +26,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     finalize=lambda value: truncate(value, _MAX_TEXT_LENGTH) if type(value) is str else value,
 )
-
-
-def headline(findings: list[Finding]) -> str:
-    """Return the headline above the findings."""
-    problems = sum(finding.severity != "info" for finding in findings)
-    if problems:
-        return f"{counted(problems, 'finding')} to act on"
-    return (
-        "No warnings, and a next step" if findings and findings[0].command else "No warnings from the checks that ran"
-    )
-
-
-def unchecked(report: ReportData) -> str:
-    """Name the checks that did not run in full, to stand beside the headline. It is empty if there are none."""
-    return listed(dict.fromkeys(skipped.check for skipped in report.skipped), 12)
-
-
-def split_reading_notes(findings: list[Finding]) -> tuple[list[Finding], list[Finding]]:
-    """Split off the first notes on how ambiguous input was read, which are shown above the other findings."""
-    readings = [finding for finding in findings if finding.check == READING_NOTE][:_MAX_READINGS]
-    return readings, [finding for finding in findings if finding not in readings]
+_TEMPLATES.globals.update(counted=counted, guide_entry=guide_entry, split_first_sentence=split_first_sentence)
 
 
 def render_page(report: ReportData) -> str:
@@ -65,18 +47,15 @@ def render_page(report: ReportData) -> str:
         for number, section in reversed(list(enumerate(detailed, 1)))
         for check in section.checks
     }
-    readings, findings = split_reading_notes(report.findings)
-    problems = sum(finding.severity != "info" for finding in findings)
-    leading = min(_MAX_LEADING_FINDINGS, max(problems, 3))
+    screen = first_screen(report)
     return _TEMPLATES.get_template("report.html").render(
         report=report,
-        headline=headline(report.findings),
-        readings=readings,
-        grids=report._overview,
-        unchecked=unchecked(report),
-        leading=findings[:leading],
-        others=findings[leading:_MAX_FINDINGS],
-        unshown=max(0, len(findings) - _MAX_FINDINGS),
+        screen=screen,
+        grids=[picture for picture in screen.pictures if isinstance(picture, Matrix)],
+        charts=[(picture, _render_block(picture)) for picture in screen.pictures if isinstance(picture, Bars)],
+        open_problems=_OPEN_FINDINGS,
+        open_notes=max(0, _OPEN_FINDINGS - len(screen.problems)),
+        max_findings=_MAX_FINDINGS,
         sections=sections,
         anchors=anchors,
         version=version("repbias"),
@@ -96,6 +75,7 @@ def _render_block(block: Block) -> Markup:
         block=block,
         kind=type(block).__struct_config__.tag,
         svg=svg,
+        columns=table_layout(block) if isinstance(block, Rows) else [],
         pictures=[(picture.caption, Markup(base64.b64encode(picture.jpeg).decode())) for picture in pictures],
     )
     return Markup(html)

@@ -7,10 +7,11 @@ import pandas as pd
 
 from rbcore.io.table import HARMLESS_SKIP_REASONS, Table
 from rbcore.report.content import READING_NOTE, Finding, Rows
-from rbcore.wording import counted, listed, truncate
+from rbcore.wording import agreeing, counted, decimal, listed, truncate
 
 _MAX_COLUMNS = 30
 _MAX_CELL_LENGTH = 300
+_P_VALUES = ("p_value", "q_value", "p_adjusted")
 
 
 def table_preview(
@@ -22,7 +23,9 @@ def table_preview(
 ) -> Rows:
     """Format the first rows of a sorted DataFrame for the page. `table` names the report's table that has them all."""
     shown = frame.iloc[:limit, :_MAX_COLUMNS]
-    writers = [(formats or {}).get(name, _format_cell) for name in shown.columns]
+    writers = [
+        (formats or {}).get(name, _format_p_value if name in _P_VALUES else _format_cell) for name in shown.columns
+    ]
     rows = [
         ["" if pd.isna(value) else write(value) for write, value in zip(writers, row, strict=True)]
         for row in shown.itertuples(index=False, name=None)
@@ -42,15 +45,19 @@ def reading_findings(table: Table, harmless: Collection[str] = ()) -> list[Findi
                 "info" if no_loss else "warn",
                 f"Left out {counted(len(lines), noun)} of {table.name} ({reason}): {noun} {listed(lines, 10)}.",
                 observed=len(lines),
-                action=None if no_loss else f"Mend or delete those {noun}s.",
+                action=None if no_loss else f"Mend or delete {agreeing(len(lines), f'that {noun}', f'those {noun}s')}.",
             )
         )
     return findings
+
+
+def _format_p_value(value: object) -> str:
+    return "<0.001" if isinstance(value, float) and value < 0.001 else _format_cell(value)
 
 
 def _format_cell(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+        return decimal(value)
     return f"{value:,}" if isinstance(value, int) else truncate(str(value), _MAX_CELL_LENGTH)

@@ -8,9 +8,9 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from rbcore.report.content import Matrix
-from rbcore.report.html_page import headline, split_reading_notes, unchecked
+from rbcore.report.first_screen import first_screen
 from rbcore.report.report import Report
-from rbcore.wording import counted, listed, printable
+from rbcore.wording import counted, listed, printable, split_first_sentence
 
 _STYLES = {"fail": "bold red", "warn": "bold yellow", "info": "cyan"}
 _MAX_FINDINGS = 8
@@ -24,24 +24,31 @@ def plain(text: str, style: str = "") -> Text:
 def show(report: Report, page: Path | None = None, backups: Sequence[Path] = ()) -> None:
     """Print the leading findings, the path of the saved `page`, and the names of any `backups` that saving made."""
     console = Console()
-    readings, findings = split_reading_notes(report.findings)
-    summary = [plain(text) for text in (report.summary, *(reading.summary for reading in readings))]
+    screen = first_screen(report)
+    findings = [*screen.problems, *screen.notes]
+    summary = [plain(text) for text in (report.summary, *(reading.summary for reading in screen.readings))]
     console.print(plain(report.title, "bold"), *summary, sep="\n")
-    for grid in report._overview:
-        console.print("", plain(grid.caption, "dim"), _counts(grid), sep="\n")
-    console.print("", plain(headline(findings)), sep="\n")
+    for grid in screen.pictures:
+        if isinstance(grid, Matrix):
+            console.print("", plain(grid.caption, "dim"), _counts(grid), sep="\n")
+    console.print("", plain(screen.headline, "bold"), sep="\n")
     last_action = None
-    for finding in findings[:_MAX_FINDINGS]:
-        console.print(_line(plain(finding.summary), plain(finding.severity, _STYLES[finding.severity])))
+    for number, finding in enumerate(findings[:_MAX_FINDINGS]):
+        if number and number == len(screen.problems):
+            console.print("", plain(counted(len(screen.notes), "other result"), "bold"), sep="\n")
+        lead, statistics = split_first_sentence(finding.summary)
+        text = plain(lead, "" if finding.severity == "info" else "bold")
+        text = Text.assemble(text, plain(statistics and f" {statistics}", "dim"))
+        console.print(_line(text, plain(finding.severity, _STYLES[finding.severity])))
         if finding.action and finding.action != last_action and (finding.severity != "info" or finding is findings[0]):
-            console.print(_line(plain(finding.action, "dim")))
+            console.print(_line(plain(f"What to do: {finding.action}")))
             last_action = finding.action
             if finding.command:  # unwrapped, so that it can be copied
-                console.print(plain(f"      $ {finding.command}", "dim"), soft_wrap=True)
+                console.print(plain(f"      $ {finding.command}"), soft_wrap=True)
     if len(findings) > _MAX_FINDINGS:
         console.print(_line(plain(f"and {counted(len(findings) - _MAX_FINDINGS, 'more finding')}")))
     if report.skipped:
-        console.print(_line(plain(f"Not checked in full, with reasons in the report: {unchecked(report)}", "dim")))
+        console.print(_line(plain(f"Not checked in full, with reasons in the report: {screen.unchecked}", "dim")))
     if backups:
         console.print(plain(f"Other files were in the way, and are now {listed(path.name for path in backups)}."))
     if page:
