@@ -1,7 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-IMAGES ?= demo/photos
 
 .PHONY: install demo test lint
 
@@ -15,11 +14,7 @@ $(VENV)/installed: pyproject.toml
 	touch $@
 
 demo: install
-	$(BIN)/python examples/demo_data.py demo
-	$(BIN)/rbvision audit "$(IMAGES)" --out demo/image-audit
-	$(BIN)/rbtext audit demo/news.txt --out demo/corpus-audit
-	$(BIN)/rbtext debias sentence-transformers/all-MiniLM-L6-v2 demo/debiased.bin --out demo/debiasing
-	$(BIN)/rbgraph embed demo/karate.graphml --attribute club --out demo/node-embeddings
+	$(BIN)/python examples/demo.py demo $(if $(IMAGES),--images "$(IMAGES)")
 
 # Idle OpenMP threads spin by default, which starves the other test process.
 test: install
