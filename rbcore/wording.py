@@ -25,6 +25,11 @@ def agreeing(number: int, singular: str, plural: str) -> str:
     return singular if number == 1 else plural
 
 
+def expected_count(number: float) -> str:
+    """Write a count that need not be whole: '31', '4.2'."""
+    return f"{number:,.0f}" if number >= 10 else f"{number:.1f}"
+
+
 def decimal(number: float) -> str:
     """Write three significant digits, or a whole number from 100 up. Only extremes get an exponent."""
     if 100 <= abs(number) < 1e15:
@@ -48,7 +53,11 @@ def percent(share: float) -> str:
 
 
 def percent_range(low: float, high: float) -> str:
-    return f"{percent(low)} to {percent(high)}"
+    """Write an interval of shares, with a decimal if its ends would look the same without one."""
+    ends = percent(low), percent(high)
+    if ends[0] == ends[1] and low != high and ends[0][0].isdigit():
+        ends = f"{low:.1%}", f"{high:.1%}"
+    return ends[0] if ends[0] == ends[1] and not ends[0][0].isdigit() else " to ".join(ends)
 
 
 def listed(items: Iterable[object], limit: int = 6) -> str:

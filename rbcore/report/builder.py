@@ -38,16 +38,19 @@ class ReportBuilder:
         settings: dict[str, Any],
         inputs: Iterable[object],
         check_order: Sequence[str] = (),
+        is_leading: Callable[[Finding], bool] = lambda finding: False,
     ) -> Report:
         """Rank the findings by severity, then by the order of their checks in `check_order`, then as they were added.
 
         Args:
             job: The command that makes this kind of report, such as `rbtable audit`.
             inputs: What the job read. Saving never overwrites the paths among them.
+            is_leading: Whether a finding goes before all others of its severity.
         """
 
-        def rank(finding: Finding) -> tuple[int, int]:
-            return -SEVERITIES.index(finding.severity), [*check_order, finding.check].index(finding.check)
+        def rank(finding: Finding) -> tuple[int, bool, int]:
+            position = [*check_order, finding.check].index(finding.check)
+            return -SEVERITIES.index(finding.severity), not is_leading(finding), position
 
         metrics = {name: float(value) for name, value in self.metrics.items() if math.isfinite(value)}
         report = Report(

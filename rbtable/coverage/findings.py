@@ -11,7 +11,7 @@ from rbcore.names import find_column
 from rbcore.report.builder import ReportBuilder
 from rbcore.report.content import Block, Finding, Section, Severity, Text
 from rbcore.report.previews import table_preview
-from rbcore.wording import counted, listed
+from rbcore.wording import agreeing, counted, expected_count, listed
 from rbtable.coverage.attribute_pairs import GENDER_NAMES, MAX_RATIO, PairTests, find_rare_cells
 from rbtable.coverage.collection_plan import DEFAULT_LEVEL, ImpossibleRules
 from rbtable.coverage.gap_significance import score_gaps
@@ -31,6 +31,8 @@ from rbtable.io.grouped_dataset import GroupedDataset
 from rbtable.io.grouping import describe_groups
 
 Rule = dict[str, str]
+
+_COUNTS = {"expected": expected_count}
 
 
 @dataclass(frozen=True)
@@ -90,17 +92,19 @@ def check_coverage(builder: ReportBuilder, dataset: GroupedDataset, options: Cov
     builder.findings += _gap_findings(dataset, options, scores, table, gaps.stopped_at or options.max_level)
     definition = (
         f"A gap is a combination of groups with fewer than {dataset.format_count(options.min_rows)}, although every "
-        "more general combination has enough. Expected is its count if the attributes were independent."
+        "more general combination has enough. Expected is its count if the attributes were unrelated."
     )
     blocks: list[Block] = [Text(definition)]
     if len(table):
         preview = scores[["count", "expected", "significant"]].rename(columns={"significant": "rarer than chance"})
         preview.insert(0, "gap", pd.Series(_describe(table.head(15))))
         preview["rarer than chance"] |= preview["gap"].isin([describe_groups(cell.groups) for cell in pairs.cells])
-        blocks.append(table_preview("The gaps, the most general first", preview, table_name))
+        blocks.append(table_preview("The gaps, the most general first", preview, table_name, formats=_COUNTS))
     if len(missing_pairs):
         caption = f"Pairs of groups with under {MAX_RATIO:.0%} of the count that is expected"
-        blocks.append(table_preview(caption, missing_pairs.iloc[:, :6], f"{dataset.prefix}missing_pairs"))
+        blocks.append(
+            table_preview(caption, missing_pairs.iloc[:, :6], f"{dataset.prefix}missing_pairs", formats=_COUNTS)
+        )
     rows = rows if planned is dataset else DistinctRows.from_frame(planned.frame)
     blocks += add_plan(builder, planned, rows, (options.min_rows, options.level), rules, to_fill)
     title = f"Missing {dataset.unit}s, and what to collect"
@@ -144,11 +148,11 @@ def _gap_notes(rows: DistinctRows, patterns: np.ndarray, pairs: PairTests, unwan
 def _broken_rule_findings(dataset: GroupedDataset, rules: list[Rule]) -> Iterator[Finding]:
     for rule in rules:
         if count := int(dataset.matching(rule).sum()):
-            combination = describe_groups({dataset.display_name(name): group for name, group in rule.items()})
             yield Finding(
                 f"{dataset.prefix}coverage",
                 "warn" if dataset.error_models.keys().isdisjoint(rule) else "info",  # a prediction may just be wrong
-                f"The data has {dataset.format_count(count)} with {combination}, which is given as impossible.",
+                f"The data has {dataset.format_count(count)} with {dataset.describe(rule)}, which you gave as "
+                "impossible.",
                 "impossible",
                 observed=count,
                 expected=0,
@@ -162,10 +166,11 @@ def _gap_findings(
 ) -> Iterator[Finding]:
     """Yield a warning about the significant gaps, then a count of all. `depth` is the last level searched."""
     check, minimum = f"{dataset.prefix}coverage", dataset.format_count(options.min_rows)
-    up_to = f" of up to {counted(depth, 'attribute')}" if depth else ""
+    searched = f" Combinations of more than {counted(depth, 'attribute')} were not searched." if depth else ""
     perceived = " as the model perceives them" if dataset.error_models else ""
     if table.empty:
-        yield Finding(check, "info", f"Every combination{up_to} of the groups{perceived} has at least {minimum}.")
+        combination = f"combination of up to {counted(depth, 'group')}" if depth else "combination of groups"
+        yield Finding(check, "info", f"Every {combination}{perceived} has at least {minimum}.")
         return
     action = f"{dataset.prefix}collect.csv lists what to add." + IMPOSSIBLE_HINT * (not perceived)
     significant = scores[scores["significant"] & scores["is_wanted"] & ~scores["is_explained"]]
@@ -174,11 +179,12 @@ def _gap_findings(
         names, worst = _describe(table.loc[significant.index[:4]]), significant.iloc[0]
         never_seen = [] if worst["count"] or perceived else [table.iloc[worst.name, :-1].to_dict()]
         summary = (
-            f"{dataset.unit.capitalize()}s with {names[0]}{perceived} are all but missing: {worst['count']:,} seen, "
-            f"{worst['expected']:,.0f} expected from how common each is alone."
+            f"{dataset.unit.capitalize()}s with {names[0]}{perceived} are {'nearly ' * bool(worst['count'])}missing: "
+            f"{dataset.format_count(worst['count'])}, where about {expected_count(worst['expected'])} would be "
+            "expected. That is the count if the attributes were unrelated."
         )
         if others := len(significant) - 1:
-            summary += f" {counted(others, 'other gap')} {'is' if others == 1 else 'are'} also beyond chance."
+            summary += f" Chance does not explain {counted(others, 'other gap')} either."
         yield Finding(
             check,
             "warn",
@@ -192,11 +198,11 @@ def _gap_findings(
         )
     is_short = (scores["level"] <= options.level) & (scores["max_count"] < options.min_rows) & scores["is_wanted"]
     if scores["level"].iloc[0] == 0:
-        summary = f"There are only {dataset.format_count(scores['count'].iloc[0])}, so no group reaches {minimum}."
+        summary = f"The data has only {dataset.format_count(scores['count'].iloc[0])}, so no group reaches {minimum}."
         examples: tuple[str, ...] = ()
     else:
-        verb = "has" if len(table) == 1 else "have"
-        summary = f"{counted(len(table), 'combination')}{up_to} of the groups{perceived} {verb} fewer than {minimum}."
+        verb = agreeing(len(table), "has", "have")
+        summary = f"{counted(len(table), 'combination')} of groups{perceived} {verb} fewer than {minimum}.{searched}"
         shown = scores.sort_values("is_wanted", ascending=False, kind="stable").head(3)
         examples = tuple(map("{} ({:,})".format, _describe(table.loc[shown.index]), shown["count"]))
     severity: Severity = "warn" if options.threshold and is_short.any() else "info"

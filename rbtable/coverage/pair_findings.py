@@ -6,13 +6,13 @@ import pandas as pd
 
 from rbcore.names import column_key, group_key
 from rbcore.report.content import Finding
-from rbcore.wording import counted, listed, option_args
+from rbcore.wording import counted, expected_count, listed, option_args
 from rbtable.coverage.attribute_pairs import GENDER_NAMES, RareCell
 from rbtable.coverage.collection_plan import ImpossibleRules
 from rbtable.io.grouped_dataset import GroupedDataset
 from rbtable.io.grouping import ANY, describe_groups
 
-IMPOSSIBLE_HINT = " Rule out combinations that cannot exist with --impossible."
+IMPOSSIBLE_HINT = " If a combination cannot exist, name it with --impossible."
 
 _MAX_FINDINGS = 3
 _PEOPLE = {"female": "women", "f": "women", "male": "men", "m": "men"}
@@ -37,11 +37,11 @@ def pair_findings(dataset: GroupedDataset, cells: list[RareCell]) -> Iterator[Fi
         by_pair.setdefault(tuple(cell.groups), []).append(cell)
     for number, (cell, *also) in enumerate(list(by_pair.values())[:_MAX_FINDINGS], 1):
         names, combination = list(cell.groups), describe_groups(cell.groups)
-        expected = f"{cell.expected:,.0f}" if cell.expected >= 10 else f"{cell.expected:.1f}"
         perceived = "" if dataset.error_models.keys().isdisjoint(names) else ", as the model perceives them"
         summary = (
-            f"{_headline(dataset, cell)} If {listed(names)} were independent, {expected} would have {combination}"
-            f"{perceived} (the count's 95% interval is {cell.low:,.0f} to {cell.high:,.0f})."
+            f"{_headline(dataset, cell)} If {listed(names)} were unrelated, about {expected_count(cell.expected)} "
+            f"would have {combination}{perceived}. Samples like this one would "
+            f"average {cell.low:,.0f} to {cell.high:,.0f} (95% interval)."
         )
         if also:
             summary += f" Also rare: {'; '.join(describe_groups(other.groups) for other in also[:2])}."
@@ -52,7 +52,7 @@ def pair_findings(dataset: GroupedDataset, cells: list[RareCell]) -> Iterator[Fi
         can_exist = is_gender_by_age(dataset, names) or bool(perceived)
         action = f"Collect about {counted(cell.needed, 'more ' + dataset.unit)} with {combination}."
         if not can_exist:
-            action = f"If {dataset.unit}s with {combination} can exist, collect more of them.{IMPOSSIBLE_HINT}"
+            action = f"Collect more {dataset.unit}s with {combination}. If they cannot exist, say so with --impossible."
         is_never_seen = not (can_exist or cell.count or any(len(groups) > 1 for groups in cell.members.values()))
         yield Finding(
             f"{dataset.prefix}coverage",
@@ -84,7 +84,7 @@ def _priority(dataset: GroupedDataset, names: list[str]) -> tuple[bool, bool]:
 
 def _headline(dataset: GroupedDataset, cell: RareCell) -> str:
     (name, group), (other_name, other_group) = cell.groups.items()
-    state = "missing" if not cell.count else "all but missing" if cell.count < cell.expected / 4 else "scarce"
+    state = "missing" if not cell.count else "nearly missing" if cell.count < cell.expected / 4 else "under-represented"
     seen = dataset.format_count(cell.count)
     others = [one for one in dataset.frame[name].cat.categories if one not in cell.members[name]]
     people = [_PEOPLE.get(group_key(one)) for one in (group, *others)]
@@ -93,9 +93,9 @@ def _headline(dataset: GroupedDataset, cell: RareCell) -> str:
         assert ranges is not None
         oldest = ranges[dataset.frame[other_name].cat.categories.isin(cell.members[other_name]), 1].max()
         who, rest = (_YOUNG_PEOPLE[one] if oldest < 20 else one for one in filter(None, people))
-        return f"{who.capitalize()} aged {other_group} are {state}: {seen}, against {cell.rest:,} of {rest}."
+        return f"{who.capitalize()} aged {other_group} are {state}: {seen}, against {cell.rest:,} for {rest}."
     rest = f"{name} = {others[0]}" if len(others) == 1 else f"any other {name}"
     return (
-        f"{dataset.unit.capitalize()}s with {describe_groups(cell.groups)} are {state}: {cell.count:,} seen, against "
+        f"{dataset.unit.capitalize()}s with {describe_groups(cell.groups)} are {state}: {seen}, against "
         f"{cell.rest:,} with {rest}."
     )

@@ -8,11 +8,11 @@ import numpy as np
 
 from rbcore.report.builder import ReportBuilder
 from rbcore.report.content import Block, Finding, Text
-from rbcore.report.previews import table_preview
 from rbcore.wording import counted, listed
 from rbtable.coverage.attribute_pairs import RareCell
 from rbtable.coverage.collection_plan import TooManyGapsError, plan_collection
 from rbtable.io.age_ranges import AGE_GROUPS, YOUNG
+from rbtable.io.combination_preview import combinations_preview
 from rbtable.io.distinct_rows import DistinctRows
 from rbtable.io.grouped_dataset import GroupedDataset
 from rbtable.io.grouping import describe_groups
@@ -68,17 +68,18 @@ def add_plan(
     builder.metrics[f"{name}_rows"] = plan.counts.sum()
     if cells:  # `diff` compares this, which does not grow with the data
         builder.metrics[f"{name}_rows_to_threshold"] = plan_collection(rows, min_rows, level, excluded).counts.sum()
-    covered = (
-        "every group" if level == 1 else f"every {'possible ' * bool(impossible)}combination of up to {level} groups"
-    )
-    covered += f" of {listed(map(dataset.display_name, rows.groups))}"
+    kind = ("group", "pair of groups", f"combination of up to {level} groups")[min(level, 3) - 1]
+    covered = f"every {'possible ' * bool(impossible)}{kind}"
+    names = listed(map(dataset.display_name, rows.groups))
     exception = f" The plan leaves out {listed(map(describe_groups, unwanted))}." if unwanted else ""
     if table.empty:
-        return [Text(f"Nothing to collect: {covered} has {dataset.format_count(min_rows)} or more.{exception}")]
-    filled = f", and fills the gap at {listed(describe_groups(cell.groups) for cell in cells)}" if cells else ""
+        return [
+            Text(f"Nothing to collect: {covered} of {names} has {dataset.format_count(min_rows)} or more.{exception}")
+        ]
+    filled = f" It also fills the gap at {listed(describe_groups(cell.groups) for cell in cells)}." if cells else ""
     summary = (
-        f"Adding {dataset.format_count(int(plan.counts.sum()))} in {counted(len(table), 'combination')} brings "
-        f"{covered} to at least {dataset.format_count(min_rows)}{filled}.{exception}"
+        f"Collecting {counted(int(plan.counts.sum()), f'more {dataset.unit}')} would bring {covered} to at least "
+        f"{min_rows:,}. The groups are those of {names}.{filled}{exception}"
     )
     first = table.drop(columns="count").head(2 if len(rows.cardinalities) < 6 else 0).to_dict("records")
     examples = tuple(map("{:,} with {}".format, plan.counts, map(describe_groups, first)))
@@ -86,8 +87,11 @@ def add_plan(
     builder.findings.append(
         Finding(name, "info", summary, examples=examples, action=action, command=dataset.rerun_command())
     )
-    bound = f"No plan has fewer than {counted(min(plan.lower_bound, len(table)), 'combination')}."
-    return [Text(f"{summary} {bound}"), table_preview("What to collect, the largest gap first", table, name)]
+    bound = (
+        f"The plan has {counted(len(table), 'combination')}, and no plan can have fewer than "
+        f"{min(plan.lower_bound, len(table)):,}."
+    )
+    return [Text(f"{summary} {bound}"), combinations_preview("What to collect, the largest gap first", table, name)]
 
 
 def _required_rows(rows: DistinctRows, cells: list[RareCell]) -> tuple[np.ndarray, np.ndarray]:

@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 
 from rbcore.errors import InputError, first_line, require_choice, require_range, require_seed
+from rbcore.wording import counted
 
 _MAX_CALIBRATION_ROWS = 5000
 
@@ -50,7 +51,8 @@ class VectorCoverage:
         train = _as_matrix(vectors)
         if len(train) < k + (radius is None):
             raise InputError(
-                f"There are only {len(train)} training vectors for {k} neighbours.", "Give more, or lower k."
+                f"{counted(len(train), 'training vector')} cannot give {counted(k, 'neighbour')}.",
+                "Give more, or lower k.",
             )
         self._index = NearestNeighbors(n_neighbors=k, metric=metric).fit(train)
         if radius is None:

@@ -6,17 +6,17 @@ from typing import Any
 import pandas as pd
 
 from rbcore.report.builder import ReportBuilder
-from rbcore.report.content import Bar, Bars, Block, Finding, Section, Text
+from rbcore.report.content import OVERVIEW, Bar, Bars, Block, Finding, Section, Text
 from rbcore.report.previews import table_preview
 from rbcore.stats.auc import Estimate
 from rbcore.stats.intervals import ALPHA
-from rbcore.wording import counted, percent
+from rbcore.wording import agreeing, counted, percent
 
 _GAP_TOLERANCE, _MIN_CAUSE_SHARE, _MAX_CAUSE_FINDINGS = 0.05, 0.1, 3
 _RATES = {
-    "parity": "On average the model gives {outcome} a probability of {high} for {first}, and {low} for {second}.",
-    "opportunity": "Rows with {outcome} get a probability of {high} for {first}, and {low} for {second}.",
-    "predictive-parity": "Predictions of {outcome} are {high} right for {first}, and {low} for {second}.",
+    "parity": "average predicted probability of {outcome}",
+    "opportunity": "average predicted probability of {outcome}, where that is the true class,",
+    "predictive-parity": "precision for {outcome}",
 }
 
 
@@ -52,20 +52,19 @@ class ModelGap:
 
 def check_gap(builder: ReportBuilder, model: ModelGap, weights_command: str | None) -> None:
     high, low = (percent(model.rates[group].value) for group in (model.first, model.second))
-    summary = _RATES[model.metric].format(
-        outcome=model.outcome, high=high, low=low, first=f"{model.attribute} = {model.first}", second=model.second
-    )
     gap, interval = model.gap.value, model.gap.interval(lowest=-1)
-    summary += (
-        f" The gap is {gap:.3f} (95% interval {interval[0]:z.3f} to {interval[1]:.3f}), at an accuracy of "
-        f"{model.accuracy:.1%}."
+    rate = _RATES[model.metric].format(outcome=model.outcome)
+    summary = (
+        f"The model's {rate} is {high} for {model.attribute} = {model.first}, against {low} for {model.second}. That "
+        f"is a gap of {_points(gap)} percentage points (95% interval {_points(interval[0])} to "
+        f"{_points(interval[1])}). The model's accuracy is {model.accuracy:.1%}."
     )
     if not model.is_significant:
-        summary = f"No gap by {model.attribute} is shown, so there may be nothing to explain. {summary}"
+        summary = f"The model shows no clear gap by {model.attribute}, so there may be nothing to explain. {summary}"
     fields: dict[str, Any] = {}
     if model.is_notable:
         fields = {
-            "action": "Check any cause that is listed. If there is none, weight the rows and train again.",
+            "action": "Check the training rows of any cause below. If none is listed, weight the rows and train again.",
             "command": weights_command,
         }
     builder.findings.append(
@@ -73,19 +72,18 @@ def check_gap(builder: ReportBuilder, model: ModelGap, weights_command: str | No
     )
     builder.metrics |= {"gap": gap, "accuracy": model.accuracy}
     bars = [
-        Bar(group, rate.value, *rate.interval(), flagged=group == model.second and model.is_notable)
-        for group, rate in model.rates.items()
+        Bar(group, estimate.value, *estimate.interval(), flagged=group == model.second and model.is_notable)
+        for group, estimate in model.rates.items()
     ]
-    builder.sections.append(
-        Section("The gap", [Bars(f"{model.outcome}, by {model.attribute}", model.metric, bars[:20])], ("gap",))
-    )
+    chart = Bars(f"The model by {model.attribute}", rate.rstrip(","), bars[:20])
+    builder.sections.append(Section("The gap", [chart], ("gap", OVERVIEW)))
 
 
 def check_causes(builder: ReportBuilder, model: ModelGap, causes: pd.DataFrame, k: int) -> None:
     builder.tables["causes"], builder.metrics["patterns"] = causes, len(causes)
     if causes.empty:
         builder.skip(
-            "causes", "No pattern has a support within the limits. Lower --min-support, or raise --max-support."
+            "causes", "Every pattern has too few or too many rows. Lower --min-support, or raise --max-support."
         )
         return
     listed = causes[causes["overlaps"].isna()].head(k)
@@ -95,27 +93,31 @@ def check_causes(builder: ReportBuilder, model: ModelGap, causes: pd.DataFrame, 
         if rank < _MAX_CAUSE_FINDINGS or is_large.iloc[rank]:
             builder.findings.append(_cause_finding(model, row, bool(is_large.iloc[rank]) and model.is_notable))
     if model.is_significant and not is_large.any():
-        summary = f"None of the {counted(len(listed), 'leading pattern')} is shown to cause a tenth of the gap."
-        builder.findings.append(
-            Finding("causes", "info", f"{summary} It is spread over the data, or the data is too small to tell.")
+        summary = (
+            "No one group of training rows clearly causes a tenth of the gap. The "
+            f"{counted(len(listed), 'likeliest pattern')} {agreeing(len(listed), 'was', 'were')} tested. The cause is "
+            "spread over the data, or the data is too small to tell."
         )
+        builder.findings.append(Finding("causes", "info", summary))
     text = (
-        f"Each of {counted(len(causes), 'pattern')} was left out of training, by an estimate, and the best by "
-        "retraining. "
-        "They are ranked by the fall in the gap for each row that is left out. A pattern that overlaps a better one "
-        "is only in causes.csv."
+        f"A pattern is a set of training rows. The effect of leaving one out is estimated for {len(causes):,} of them, "
+        "and measured by retraining for the best. They are ranked by how far the gap falls for each row that is left "
+        "out. A pattern that overlaps a better one is only in causes.csv."
     )
     bars = (
         [
-            Bar(f"pattern {rank}", row.reduction / model.gap.value, flagged=row.Index in confirmed.index)
-            for rank, row in enumerate(listed.itertuples(), 1)
+            Bar(row.pattern, row.reduction / model.gap.value, flagged=row.Index in confirmed.index)
+            for row in listed.itertuples()
         ]
         if model.gap.value
         else []
     )
     shown = listed[["pattern", "rows", "positive_rate", "retrained_gap", "retrained_accuracy", "p_value"]]
-    shown.insert(0, "rank", range(1, len(shown) + 1))
-    formats = {"positive_rate": percent, "retrained_accuracy": "{:.1%}".format}
+    formats = {
+        "positive_rate": percent,
+        "retrained_gap": lambda gap: f"{_points(gap)} points",
+        "retrained_accuracy": "{:.1%}".format,
+    }
     blocks: list[Block] = [
         Text(text),
         Bars("The share of the gap that goes with a pattern's rows", "of the gap", bars),
@@ -124,15 +126,17 @@ def check_causes(builder: ReportBuilder, model: ModelGap, causes: pd.DataFrame, 
     builder.sections.append(Section("Its causes", blocks, ("causes",)))
 
 
+def _points(gap: float) -> str:
+    return f"{100 * gap:z.1f}"
+
+
 def _cause_finding(model: ModelGap, row: Any, is_warning: bool) -> Finding:
     summary = (
-        f"The {row.rows:,} training rows with {row.pattern} cause {percent(row.reduction / model.gap.value)} of the "
-        "gap. "
-        f"Without them it goes from {model.gap.value:.3f} to {row.retrained_gap:z.3f}, and accuracy from "
-        f"{model.accuracy:.1%} "
-        f"to {row.retrained_accuracy:.1%}. They are {percent(row.support)} of the rows; {percent(row.positive_rate)} "
-        "of them "
-        f"have {model.outcome}, where the model expects {percent(row.predicted_rate)}."
+        f"Training rows with {row.pattern} cause {percent(row.reduction / model.gap.value)} of the gap. Without "
+        f"{agreeing(row.rows, 'that row', f'those {row.rows:,} rows')} ({percent(row.support)} of the training data), "
+        f"the gap goes from {_points(model.gap.value)} to {_points(row.retrained_gap)} percentage points, and accuracy "
+        f"from {model.accuracy:.1%} to {row.retrained_accuracy:.1%}. Of them, {percent(row.positive_rate)} have "
+        f"{model.outcome}, where the model expects {percent(row.predicted_rate)}."
     )
     action = (
         "Check how these rows were collected and labelled. Mend them if they are wrong; if they are right, keep them."

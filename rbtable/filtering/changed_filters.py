@@ -1,6 +1,7 @@
 """Writes the results of the three searches as filters: loosenings, fair ranges, and a top k with quotas."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +10,15 @@ from rbcore.errors import InputError
 from rbcore.wording import counted, listed
 from rbtable.filtering.conditions import Comparison, Condition, FilterColumns, Junction, all_of, thresholds_of
 from rbtable.filtering.fair_range import nearest_fair_range
+from rbtable.filtering.keep_rates import is_notable
 from rbtable.filtering.loosening import minimal_loosenings
-from rbtable.filtering.minimums import Minimum
+from rbtable.filtering.minimums import EvenRate, Minimum
 from rbtable.filtering.top_with_quotas import top_with_quotas
 from rbtable.io.grouped_dataset import GroupedDataset
 
 LOOSENING, FAIR_RANGE, QUOTAS = "loosening", "fair range", "top with quotas"
 _MAX_THRESHOLDS = 16
+_MARGINS = (4, 2, 1)  # keep rates of at least 95%, 90% and 80% of the others'
 
 
 class ChangedFilter(NamedTuple):
@@ -71,6 +74,27 @@ def fair_ranges(where: Junction, columns: FilterColumns, minimums: Sequence[Mini
             bounds = [one for one in bounds if not one.evaluate(columns)[~np.isnan(values)].all()] or bounds[:1]
             filters.append(ChangedFilter(FAIR_RANGE, all_of([*others[: own[0]], *bounds, *others[own[0] :]])))
     return filters
+
+
+def even_ranges(where: Junction, columns: FilterColumns, goal: EvenRate) -> list[ChangedFilter]:
+    """The ranges that at least halve a group's gap, with the widest margin to a warning that a moderate change has.
+
+    The nearest range that merely ends the warning would leave nearly all of a gap that is just past the limit.
+    """
+    before = where.evaluate(columns)
+    rate, others = goal.rates((goal.members & before).sum(), before.sum())
+    if not is_notable(rate, others):  # a pair of groups may lag the rest of its own groups, but not all other rows
+        return []
+    for margin in _MARGINS:
+        filters = fair_ranges(where, columns, [replace(goal, margin=margin, min_ratio=(1 + rate / others) / 2)])
+        if moderate := [one for one in filters if is_moderate(before, one.where.evaluate(columns))]:
+            return moderate
+    return filters
+
+
+def is_moderate(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether a changed filter keeps at least half of the kept rows, and drops at least half of the dropped ones."""
+    return bool(2 * (before & after).sum() >= before.sum() and 2 * (~before & ~after).sum() >= (~before).sum())
 
 
 def top_threshold(where: Junction, columns: FilterColumns, column: str, k: int) -> Comparison:

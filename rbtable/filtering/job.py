@@ -209,10 +209,8 @@ def _search_filters(context: FilterContext, minimums: list[Minimum], dropped: pd
             raise InputError(cause, "Lower --at-least, or give quotas to a ranking with --rank-by and --top-k.")
     elif len(dropped):
         groups = context.groups_of(next(dropped.itertuples()))
-        minimums, is_kept = [EvenRate(groups, context.dataset.matching(groups))], where.evaluate(columns)
-        # An intersection may be even with all other rows, though not with the rest of its own groups.
-        is_met = minimums[0].is_met(np.array((minimums[0].members & is_kept).sum()), np.array(is_kept.sum()))
-        filters = [] if is_met else changed_filters.fair_ranges(where, columns, minimums)
+        minimums = [goal := EvenRate(groups, context.dataset.matching(groups))]
+        filters = changed_filters.even_ranges(where, columns, goal)
     else:
         filters = []
     check_changed_filters(context, filters, minimums, is_complete)

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -45,14 +45,28 @@ class Minimum:
         return f"{percent(self.share) if self.share else f'{self.count:,}'} with {self.name}"
 
 
+@dataclass(frozen=True, eq=False)
 class EvenRate(Minimum):
-    """The members must not be dropped notably more than the other rows, by the rule of the report's warnings."""
+    """The members must be kept at nearly the rate of the other rows.
+
+    Attributes:
+        margin: Their gap could be this many times as large, and still be no warning.
+        min_ratio: The lowest ratio of their keep rate to that of the other rows.
+    """
+
+    margin: float = 1.0
+    min_ratio: float = 0.0
+
+    def rates(self, own: Any, kept: Any) -> tuple[Any, Any]:
+        """The keep rates of the members and of the other rows."""
+        return own / self.members.sum(), (kept - own) / np.count_nonzero(~self.members)
 
     def is_met(self, own: np.ndarray, kept: np.ndarray) -> np.ndarray:
-        return ~is_notable(own / self.members.sum(), (kept - own) / np.count_nonzero(~self.members))
+        rate, others = self.rates(own, kept)
+        return ~is_notable(others - self.margin * (others - rate), others) & (rate >= self.min_ratio * others)
 
     def __str__(self) -> str:
-        return f"no notable gap for {self.name}"
+        return f"a smaller gap for {self.name}"
 
 
 def parse_minimums(source: MinimumSource) -> list[tuple[dict[str, object], int, float]]:

@@ -2,7 +2,7 @@
 
 from rbcore.report.builder import ReportBuilder
 from rbcore.report.content import READING_NOTE, Finding, Severity
-from rbcore.wording import listed, percent
+from rbcore.wording import counted, listed, percent
 from rbtable.io.attributes import Attributes
 from rbtable.io.grouping import dates_among_bands
 from rbtable.io.repeated_rows import Repeats
@@ -21,7 +21,7 @@ def check_columns(builder: ReportBuilder, attributes: Attributes) -> None:
         add_finding("info", f"Left out of the audit: {listed(reasons, 12)}.")
     binned = [name for name, groups in attributes.groups.items() if groups.binned]
     if binned:
-        add_finding("info", f"Numbers were binned into groups of about equal size: {listed(binned, 12)}.")
+        add_finding("info", f"The numbers in {listed(binned, 12)} were binned into ranges of about equal size.")
     for name, groups in attributes.groups.items():
         if dates := dates_among_bands(list(groups.values.categories)):
             add_finding(
@@ -45,9 +45,11 @@ def check_repeats(builder: ReportBuilder, repeats: Repeats | None) -> None:
     """Say above the findings that rows repeat, since every test below counts the repeats of a row together."""
     if repeats is not None:
         rows, distinct = len(repeats.clusters), repeats.distinct
-        cause = f"The {rows:,} rows are copies of only {distinct:,}."
+        cause = f"The {rows:,} rows are copies of only {counted(distinct, 'different row')}."
         if repeats.id_column:
-            cause = f"{repeats.id_column} is repeated: the {rows:,} rows have only {distinct:,} different ones."
+            cause = (
+                f"{repeats.id_column} is repeated: the {rows:,} rows have only {counted(distinct, 'different value')}."
+            )
         summary = f"{cause} Repeated rows are not independent, so the tests and intervals allow for them."
         action: str | None = "If a join or oversampling made these duplicates, drop them and run this again."
         action = action if repeats.are_copies else None

@@ -12,7 +12,7 @@ from rbcore.wording import command_line, counted, option_args
 from rbtable.io.age_ranges import group_ranges, is_age_name
 from rbtable.io.attributes import DEFAULT_BINS, Attributes
 from rbtable.io.error_model import ErrorModel
-from rbtable.io.grouping import Groups
+from rbtable.io.grouping import Groups, describe_groups
 
 DEFAULT_TOLERANCE = 0.2
 
@@ -101,8 +101,12 @@ class GroupedDataset:
         return f"perceived {attribute}" if attribute in self.error_models else attribute
 
     def capitalised_name(self, attribute: str) -> str:
-        """Return `title` for the start of a sentence. A user's column name keeps its letter case."""
+        """Return `display_name` for the start of a sentence. A user's column name keeps its letter case."""
         return f"Perceived {attribute}" if attribute in self.error_models else attribute
+
+    def describe(self, groups: Mapping[str, object]) -> str:
+        """Write a combination of groups, such as `perceived gender = female and scene = kitchen`."""
+        return describe_groups({self.display_name(name): group for name, group in groups.items()})
 
     def format_count(self, number: int) -> str:
         """Write a number of items, such as `12 faces`."""

@@ -6,7 +6,7 @@ import pandas as pd
 
 from rbcore.io.table import Table
 from rbcore.names import column_key
-from rbcore.wording import command_line, listed
+from rbcore.wording import agreeing, command_line, listed
 
 _MARKERS = {"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
 _REGION_NAME = re.compile(r"(.*_)?(region|continent|market|territory|geo|geography)s?(_.*)?")
@@ -31,8 +31,12 @@ def missing_values(table: Table, column: str, cells: pd.Series) -> list[str]:
     is_code = bool(is_geographic or (are_codes and not _NON_GEOGRAPHIC_NAME.fullmatch(name)))
     missing = is_marker & ~((cells == "NA") & is_code) & (table.path is not None)
     if missing.any():
-        table.note(f"In {column}, {listed(cells[missing])} counts as missing. To count it, give --missing none.")
+        table.note(
+            f"In {column}, {listed(cells[missing])} {agreeing(missing.sum(), 'counts', 'count')} as missing. To count "
+            f"{agreeing(missing.sum(), 'it', 'them')}, give --missing none."
+        )
     if len(kept := cells[(is_marker & ~missing) | (cells == "?")]):
         option = command_line("--missing", ",".join(kept))
-        table.note(f"In {column}, {listed(kept)} counts as a value. If it means missing, give {option}.")
+        count = agreeing(len(kept), "counts as a value. If it means", "count as values. If they mean")
+        table.note(f"In {column}, {listed(kept)} {count} missing, give {option}.")
     return list(cells[missing])

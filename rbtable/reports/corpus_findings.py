@@ -49,6 +49,7 @@ def _has_same_gaps(old: Report, new: Report) -> bool:
     gaps = old.tables["uncovered"].drop(columns="count")
     known = [{f"{name} = {group}" for name, group in row.items() if group != ANY} for row in gaps.to_dict("records")]
     warned = [finding for finding in new.findings if finding.check == "coverage" and finding.severity != "info"]
+    # Only the first release goes on, after these words, to name other pairs in the same way.
     opening = [finding.summary.partition(" are all but missing")[0] for finding in warned]
     return bool(warned) and all(any(all(part in text for part in gap) for gap in known) for text in opening)
 

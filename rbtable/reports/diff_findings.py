@@ -7,10 +7,11 @@ import pandas as pd
 from msgspec.structs import replace
 
 from rbcore.report.builder import ReportBuilder
-from rbcore.report.content import Bar, Bars, Block, Finding, Section, Severity, Text
+from rbcore.report.content import OVERVIEW, Bar, Bars, Block, Finding, Section, Severity, Text
 from rbcore.report.previews import table_preview
 from rbcore.report.report import Report
-from rbcore.wording import counted, listed, percent
+from rbcore.wording import counted, decimal, listed, percent
+from rbtable.io.outcomes import LOSS
 from rbtable.reports import group_changes
 from rbtable.reports.finding_changes import compare_findings
 from rbtable.reports.group_changes import BETTER, MODEL, SAME, SHARE_TABLES, SIDES, WORSE, has_groups
@@ -39,6 +40,12 @@ def check_groups(builder: ReportBuilder, old: Report, new: Report) -> list[str]:
     by_attribute = list(table[table["measure"] == "share"].groupby("attribute", sort=False))[:_MAX_CHARTS]
     blocks: list[Block] = [Text(text), *(_share_chart(str(name), rows) for name, rows in by_attribute)]
     builder.sections.append(Section("Groups", blocks, (WORSE, BETTER)))
+    moved = changed[changed["measure"] == "share"].sort_values(
+        "verdict", key=lambda verdicts: verdicts != WORSE, kind="stable"
+    )
+    for name in moved["attribute"].head(1):
+        shares = table[(table["measure"] == "share") & (table["attribute"] == name)]
+        builder.sections.append(Section("A changed attribute", [_share_chart(name, shares, 3)], (OVERVIEW,)))
     grids = table["attribute"][table["attribute"].isin(new.tables.get("gender_by_age", {}).get("attribute", ()))]
     return [*(_CHECK_OF_TABLE.get(name, name) for name in names), *grids]
 
@@ -70,9 +77,15 @@ def check_gaps(builder: ReportBuilder, old: Report, new: Report) -> None:
     min_change = 2 * threshold if isinstance(threshold, int | float) else 0
     for metric in ("collect_rows", "image_collect_rows"):
         before, after = (one.metrics.get(f"{metric}_to_threshold", one.metrics.get(metric)) for one in (old, new))
+        # A missing age group turns the plan from bins of years to broad groups, whose counts do not compare.
+        if "age_groups" in new.tables and len({f"{metric}_to_threshold" in one.metrics for one in (old, new)}) > 1:
+            continue
         if before is not None and after is not None and abs(after - before) > max(min_change, min(before, after) / 2):
             verdict = WORSE if after > before else BETTER
-            summary = f"{verdict.capitalize()}: filling the gaps takes {after:,} more items; it took {before:,}."
+            summary = (
+                f"{verdict.capitalize()}: the number of items that it takes to fill the gaps goes from {before:,} to "
+                f"{after:,}."
+            )
             action = "The new report's collect.csv lists them." if after > before else None
             severity: Severity = "warn" if after > before else "info"
             builder.findings.append(Finding(verdict, severity, summary, "gaps", after, before, action=action))
@@ -84,8 +97,9 @@ def check_totals(builder: ReportBuilder, old: Report, new: Report) -> None:
     builder.metrics |= {WORSE: checks.count(WORSE), BETTER: checks.count(BETTER)}
     before, after = (sum(finding.severity != "info" for finding in report.findings) for report in (old, new))
     summary = (
-        f"Worse or new: {builder.metrics[WORSE]}. Better or gone: {builder.metrics[BETTER]}. The new report has "
-        f"{counted(after, 'warning')}, and the old had {before}."
+        f"{counted(checks.count(WORSE), 'result')} got clearly worse, and {checks.count(BETTER):,} clearly better. "
+        f"Warnings that are new or gone count as such. The new report has {counted(after, 'warning')}, and the old "
+        f"had {before}."
     )
     builder.findings.append(Finding("overall", "info", summary))
     metrics = pd.DataFrame({"old": old.metrics, "new": new.metrics}, dtype=float).rename_axis("metric")
@@ -119,13 +133,16 @@ def _group_finding(changes: pd.DataFrame) -> Finding:
     verdict, group = row["verdict"], f"{row['attribute']} = {row['group']}"
     if is_model:
         where = "overall" if row["group"] == "all" else f"where {row['group']}"
-        change = f"the {row['attribute']} {where} goes from {row['old']:.3g} to {row['new']:.3g}."
+        old, new = map(decimal if row["attribute"] == LOSS else percent, (row["old"], row["new"]))
+        change = f"the {row['attribute']} {where} goes from {old} to {new}."
     elif row["measure"] == "share":
         expected = f", where {percent(row['expected'])} is expected" if pd.notna(row["expected"]) else ""
         change = f"{group} goes from {percent(row['old'])} to {percent(row['new'])}{expected}."
     else:
-        times = f"{row['new']:.2f} times as often as all do"
-        change = f"{group} has the label {row['label']} {times}; before, it was {row['old']:.2f}."
+        change = (
+            f"{group} now has the label {row['label']} {row['new']:.2f} times as often as the whole data, against "
+            f"{row['old']:.2f} times before."
+        )
     if others := [other for other in changes["group"].unique() if other != row["group"]]:
         change += f" Also {verdict}: {listed(others, 4)}."
     has_halved = row["new_high"] < np.fmin(row["old_low"], row["expected"]) / 2
@@ -142,11 +159,9 @@ def _group_finding(changes: pd.DataFrame) -> Finding:
     )
 
 
-def _share_chart(name: str, table: pd.DataFrame) -> Bars:
+def _share_chart(name: str, table: pd.DataFrame, limit: int = _MAX_GROUPS) -> Bars:
     bars = []
-    for row in (
-        table.loc[(table["new"] - table["old"]).abs().nlargest(_MAX_GROUPS).index].sort_index().to_dict("records")
-    ):
+    for row in table.loc[(table["new"] - table["old"]).abs().nlargest(limit).index].sort_index().to_dict("records"):
         for side in SIDES:
             value, low, high, expected = (row[column] for column in (side, f"{side}_low", f"{side}_high", "expected"))
             bars.append(Bar(f"{side}: {row['group']}", value, low, high, expected if pd.notna(expected) else None))

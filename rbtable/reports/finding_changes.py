@@ -11,10 +11,11 @@ from rbcore.report.content import SEVERITIES, Finding
 from rbcore.report.report import Report
 from rbcore.stats.hypothesis_tests import difference_p
 from rbcore.stats.intervals import ALPHA
-from rbcore.wording import listed, percent
+from rbcore.wording import listed, percent, split_first_sentence
 from rbtable.reports.group_changes import BETTER, SAME, WORSE
 
 _PREFIXES = ("", "image_")
+_NAMED = re.compile(r"“[^”]*”|\S+ = [^\s,:]*[^\s,:.]")
 # These checks ran only where the report has their table: an option turns them on, or an earlier release lacked them.
 _TABLE_OF_CHECK = {"shortcuts": "shortcut_tests", "parts": "parts", "ranking": "ranking", "captions": "caption_rates"}
 
@@ -51,7 +52,7 @@ def _rarest_cells(report: Report) -> dict[tuple[str, str | None], Finding]:
         Finding(
             f"{prefix}coverage",
             "info",
-            f"The rarest combination of the two has {row.count:,.0f}, where {row.expected:,.0f} are expected.",
+            f"The rarest combination of the two has a count of {row.count:,.0f}, against {row.expected:,.0f} expected.",
             listed([row.attribute, row.other_attribute]),
             row.count,
             row.expected,
@@ -112,8 +113,7 @@ def _verdict(old: Finding | None, new: Finding | None, alpha: float) -> str:
     if old and new and (first := _deviation(old)) is not None and (second := _deviation(new)) is not None:
         if difference_p(first, second) > alpha:
             return SAME
-        # Findings that differ in more than their numbers may be about different groups or words.
-        if not worsening and _without_numbers(old) == _without_numbers(new):
+        if not worsening and _are_about_the_same(old, new):
             worsening = int(np.sign(abs(second[0]) - abs(first[0])))
     return WORSE if worsening > 0 else BETTER if worsening < 0 else SAME
 
@@ -125,5 +125,8 @@ def _deviation(finding: Finding) -> np.ndarray | None:
     return (np.array([finding.observed, *finding.interval]) - finding.expected) / max(1.0, finding.expected)
 
 
-def _without_numbers(finding: Finding) -> str:
-    return re.sub(r"[-<>]?\d[\d.,]*%?", "", finding.summary)
+def _are_about_the_same(old: Finding, new: Finding) -> bool:
+    """Findings of one subject may be about different groups or words. Releases word the same finding differently."""
+    texts = [re.sub(r"[-<>]?\d[\d.,]*%?", "", finding.summary) for finding in (old, new)]
+    named = [set(_NAMED.findall(split_first_sentence(finding.summary)[0])) for finding in (old, new)]
+    return texts[0] == texts[1] or (bool(named[0]) and named[0] == named[1])

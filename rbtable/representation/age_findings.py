@@ -15,7 +15,7 @@ from rbtable.representation.share_verdicts import attribute_alpha, is_nearly_abs
 
 def age_findings(dataset: GroupedDataset, name: str, table: pd.DataFrame, error_note: str) -> Iterator[Finding]:
     """Yield the findings about an attribute's ages. `table` has the shares of its ranges, from `compare_shares`."""
-    check, title, total = f"{dataset.prefix}shares", dataset.capitalised_name(name), int(table["count"].sum())
+    check, total = f"{dataset.prefix}shares", int(table["count"].sum())
     bounds = _broad_group_bounds(table, total)
     # A model's intervals already allow for errors that it is unlikely to have, so they need no stricter level.
     high = "high" if name in dataset.error_models else "adjusted_high"
@@ -25,18 +25,22 @@ def age_findings(dataset: GroupedDataset, name: str, table: pd.DataFrame, error_
         yield Finding(
             check,
             "warn",
-            f"People aged {ages} are {'nearly ' * bool(row['count'])}missing. By {dataset.display_name(name)}, they "
-            f"are {percent(row['share'])} of {dataset.format_count(total)} (95% interval "
-            f"{percent_range(row['low'], row['high'])}{error_note}).",
+            f"People aged {ages} are {'nearly ' * bool(row['count'])}missing: {percent(row['share'])} of "
+            f"{dataset.format_count(total)}. That is by {dataset.display_name(name)}, with a 95% interval of "
+            f"{percent_range(row['low'], row['high'])}{error_note}.",
             name,
             observed=float(row["share"]),
             interval=(float(row["low"]), float(row["high"])),
             action=f"Collect {dataset.unit}s of people aged {ages}. If the data is not meant to have them, give the "
-            "population that you serve with --reference.",
+            "shares that you expect with --reference.",
             command=dataset.rerun_command(),
         )
-    shares = listed((f"{percent(share)} are {group}" for group, share in table["share"].items()), 9)
-    summary = f"{title}: of {dataset.format_count(total)}, {shares}{error_note}."
+    shares = listed((f"{group} ({percent(share)})" for group, share in table["share"].items()), 9)
+    largest = table["share"].idxmax()
+    summary = (
+        f"The largest group by {dataset.display_name(name)} is {largest}, with {percent(table['share'].max())} of "
+        f"{dataset.format_count(total)}. The groups are {shares}{error_note}."
+    )
     if YOUNG in absent:
         summary += " There are hardly any children or teenagers, which matters only if a model will meet them."
     if not adults or YOUNG in absent:

@@ -1,5 +1,7 @@
 """The check `label_associations`: findings about attributes that are associated with the class label."""
 
+import shlex
+
 import numpy as np
 import pandas as pd
 
@@ -7,7 +9,7 @@ from rbcore.report.builder import ReportBuilder
 from rbcore.report.content import Finding, Section, Text
 from rbcore.report.previews import table_preview
 from rbcore.stats.intervals import ALPHA
-from rbcore.wording import counted, listed
+from rbcore.wording import agreeing, command_line, counted, expected_count, listed, percent, percent_range
 from rbtable.io.grouped_dataset import GroupedDataset
 from rbtable.representation.label_associations import cramers_v, score_associations
 
@@ -36,23 +38,30 @@ def check_associations(builder: ReportBuilder, dataset: GroupedDataset, names: l
     is_reported = cells["attribute"].replace(broad).isin([broad.get(name, name) for name in tied])
     small_effects = cells["attribute"][(cells["p_adjusted"] < ALPHA) & ~is_reported]
     if len(small_effects):
+        weak = list(map(dataset.display_name, small_effects.unique()))
         summary = (
-            f"Tied to {label} more than by chance, but within {dataset.tolerance:.0%} of the expected counts, or "
-            f"within a model's error: {listed(map(dataset.display_name, small_effects.unique()))}."
+            f"{dataset.capitalised_name(label)} differs by {listed(weak)}, but not clearly enough for a warning. "
+            f"Chance does not explain the difference, but it may be under {dataset.tolerance:.0%} of the expected "
+            f"counts{', or come from the errors of the model' * bool(dataset.error_models)}."
         )
         builder.findings.append(Finding(check, "info", summary, label))
     elif flagged.empty:
-        summary = f"No attribute is shown to go with {label}. Tested: {listed(map(dataset.display_name, strengths))}."
+        summary = (
+            f"No attribute is clearly linked to {label}. It was tested against "
+            f"{listed(map(dataset.display_name, strengths))}."
+        )
         builder.findings.append(Finding(check, "info", summary, label))
     builder.metrics |= {f"{dataset.prefix}cramers_v[{name}]": strength for name, strength in strengths.items()}
     builder.tables[check] = cells[_COLUMNS]
     method = (
-        f"A model can learn to read {label} from any attribute that goes with it. Expected is the count if the two "
-        "were independent; low and high bound the count's 95% interval. The p-values are Fisher's exact test, "
-        f"adjusted by Holm's method for {counted(len(cells), 'combination')}."
+        f"A model can learn to predict {label} from any attribute that is linked to it. Expected is the count if the "
+        "two were unrelated, and the interval is the 95% confidence interval of the count. The p-values are from "
+        f"Fisher's exact test, adjusted by Holm's method for {counted(len(cells), 'combination')}."
     )
-    rows = table_preview("The largest departures from independence", cells[_COLUMNS], check)
-    builder.sections.append(Section(f"What goes with {label}, by {dataset.unit}", [Text(method), rows], (check,)))
+    shown = cells[["attribute", "group", "label", "count", "low", "high", "expected", "p_adjusted", "verdict"]]
+    formats = {"low": "{:,.0f}".format, "high": "{:,.0f}".format, "expected": expected_count}
+    rows = table_preview("The counts that are furthest from the expected ones", shown, check, formats=formats)
+    builder.sections.append(Section(f"What is linked to {label}, by {dataset.unit}", [Text(method), rows], (check,)))
 
 
 def _finding(dataset: GroupedDataset, check: str, label: str, flagged: pd.DataFrame) -> Finding:
@@ -60,13 +69,16 @@ def _finding(dataset: GroupedDataset, check: str, label: str, flagged: pd.DataFr
     cell = (under if len(under) else flagged).iloc[0]
     name = cell["attribute"]
     combination = f"{name} = {cell['group']} and {label} = {cell['label']}"
-    expected = f"{cell['expected']:,.0f}" if cell["expected"] >= 10 else f"{cell['expected']:.1f}"
+    size, units = int(cell["group_size"]), f"{dataset.unit}s"
     summary = (
-        f"{dataset.capitalised_name(name)} goes with {label}. {dataset.unit.capitalize()}s with {combination}: "
-        f"{cell['count']:,} seen, {expected} expected (95% interval {cell['low']:,.0f} to {cell['high']:,.0f})."
+        f"{units.capitalize()} with {dataset.describe({name: cell['group']})} have "
+        f"{dataset.describe({label: cell['label']})} {'less' if len(under) else 'more'} often: "
+        f"{percent(cell['count'] / size)}, against {percent(cell['expected'] / size)} of all {units}. That is "
+        f"{cell['count']:,} of {size:,} (95% interval {percent_range(cell['low'] / size, cell['high'] / size)}). If "
+        f"{name} and {label} were unrelated, it would be about {expected_count(cell['expected'])}."
     )
-    if len(flagged) > 1:
-        summary += f" {counted(len(flagged) - 1, 'other combination')} also stand{'s' * (len(flagged) == 2)} out."
+    if others := len(flagged) - 1:
+        summary += f" {counted(others, 'other combination')} of the two also {agreeing(others, 'stands', 'stand')} out."
     if len(under):
         remedy = f"collect more {dataset.unit}s with {combination}"
     else:
@@ -82,6 +94,15 @@ def _finding(dataset: GroupedDataset, check: str, label: str, flagged: pd.DataFr
         expected=float(cell["expected"]),
         interval=(float(cell["low"]), float(cell["high"])),
         examples=dataset.examples({name: cell["group"], label: cell["label"]}),
-        action=f"Unless a model should read {label} from {name}, {remedy}.",
-        command=dataset.weights_command or dataset.rerun_command(),
+        action=f"A model may learn to predict {label} from {name}. If it should not, {remedy}.",
+        command=_weights_command(dataset, name) or dataset.rerun_command(),
     )
+
+
+def _weights_command(dataset: GroupedDataset, name: str) -> str | None:
+    """Unless the user chose the columns, balance this one alone: no weights balance every column of a wide table."""
+    command = dataset.weights_command
+    if command is None or dataset.unit != "row" or "--columns" in shlex.split(command):
+        return command
+    column = next((column for column, shown in dataset.attributes.report_names.items() if shown == name), name)
+    return f"{command} {command_line('--columns', column)}"

@@ -1,5 +1,6 @@
 """The job `rbtable audit`: its context, its list of checks, and the public function that runs them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -33,6 +34,8 @@ from rbtable.representation.overview_grid import add_gender_by_age
 from rbtable.representation.part_findings import check_parts
 from rbtable.representation.share_findings import check_shares
 
+_PEOPLE_COLUMN = re.compile(r"(?<![a-z])(gender|sex|race|ethnic\w*|age|skin|religion|disab\w*)(?![a-z])", re.IGNORECASE)
+
 
 @dataclass
 class TableContext(AuditContext):
@@ -54,7 +57,7 @@ def _part_cells(table: Table, column: str) -> pd.Series:
 def _coverage(context: TableContext) -> None:
     dataset = context.dataset
     if 0 < (count := (made_up := is_synthetic(context.frame)).sum()) < len(made_up):
-        summary = f"{counted(count, 'synthetic row')} count in the shares, but not as coverage."
+        summary = f"Synthetic rows ({count:,}) count in the shares, but do not fill a missing combination of groups."
         context.builder.findings.append(Finding(READING_NOTE, "info", summary))
         dataset = dataset.take(np.flatnonzero(~made_up))
     check_coverage(context.builder, dataset, context.coverage)
@@ -63,6 +66,13 @@ def _coverage(context: TableContext) -> None:
 def _parts(context: TableContext) -> None:
     if context.parts is not None:
         check_parts(context.builder, context.dataset, context.parts)
+
+
+def _is_about_people(finding: Finding) -> bool:
+    """In a wide table, these would otherwise be lost among the findings about other columns."""
+    return finding.check == "parts" or (
+        finding.severity != "info" and bool(_PEOPLE_COLUMN.search(finding.subject or ""))
+    )
 
 
 CHECKS: dict[str, Check] = {
@@ -186,4 +196,5 @@ def audit(
         {**settings, **limits, "bins": bins, "tolerance": tolerance, **selected.options},
         inputs=[table, reference],
         check_order=["parts", "label_associations"],
+        is_leading=_is_about_people,
     )

@@ -7,7 +7,7 @@ import pandas as pd
 
 from rbcore.report.builder import ReportBuilder
 from rbcore.report.content import Bar, Bars, Block, Chart, Finding, Matrix, Section, Text
-from rbcore.wording import counted, listed, percent, percent_range, quoted, truncate
+from rbcore.wording import agreeing, counted, listed, percent, percent_range, quoted, truncate
 from rbtable.io.grouped_dataset import GroupedDataset
 from rbtable.representation.part_shares import MAX_GROUPS, MAX_PARTS, compare_parts, to_parts
 
@@ -28,7 +28,7 @@ def check_parts(
         name for name in (dataset.frame if names is None else names) if name != by and name not in dataset.pooled_into
     ]
     if too_fine := [name for name in names if len(dataset.frame[name].cat.categories) > MAX_GROUPS]:
-        builder.skip(_CHECK, f"With over {MAX_GROUPS} groups, {listed(too_fine)} is not compared by {by}.")
+        builder.skip(_CHECK, f"Attributes with over {MAX_GROUPS} groups are not compared by {by}: {listed(too_fine)}.")
     if len(parts.categories) > MAX_PARTS:
         builder.skip(_CHECK, f"Only the {MAX_PARTS} largest of {len(parts.categories):,} values of {by} are compared.")
     names = [name for name in names if name not in too_fine and len(dataset.frame[name].cat.categories) > 1]
@@ -44,15 +44,14 @@ def check_parts(
     if not flagged:
         smallest = int(table.groupby(["attribute", "part"])["count"].sum().min())
         summary = (
-            f"No value of {by} clearly stands out in {listed(map(dataset.display_name, names))}. There "
-            f"{'is' if len(parts.categories) == 1 else 'are'} {counted(len(parts.categories), 'value')}, and the "
-            f"smallest has {dataset.format_count(smallest)}."
+            f"No value of {by} clearly stands out in {listed(map(dataset.display_name, names))}. The column has "
+            f"{counted(len(parts.categories), 'value')}, and the smallest part has {dataset.format_count(smallest)}."
         )
         builder.findings.append(Finding(_CHECK, "info", summary))
     builder.tables[_CHECK] = table.drop(columns=["score", "overall_verdict", "may_differ"]).astype(
         {"part": "str", "group": "str"}
     )
-    note = "A part is marked ◂ when its share is off the expected one or the other parts', beyond chance and tolerance."
+    note = "A part is marked ◂ when its share is far from the expected one or the other parts', beyond chance."
     if unassigned := int((parts.codes < 0).sum()):
         note += f" Left out for having no {by}: {dataset.format_count(unassigned)}."
     blocks: list[Block] = [
@@ -95,8 +94,8 @@ def _finding(dataset: GroupedDataset, parts: pd.Categorical, by: str, name: str,
     estimated = "an estimated " * (name in dataset.error_models)
     summary = (
         f"Where {by} is {part}, {estimated}{percent(row['share'])} of {dataset.format_count(int(own['count'].sum()))} "
-        f"have {dataset.display_name(name)} = {row['group']}, against {listed(baselines)} (95% interval "
-        f"{percent_range(row['low'], row['high'])})."
+        f"{agreeing(own['count'].sum(), 'has', 'have')} {dataset.describe({name: row['group']})}, against "
+        f"{listed(baselines)}. The 95% interval of that share is {percent_range(row['low'], row['high'])}."
     )
     if len(others):
         shown = [

@@ -9,7 +9,7 @@ from rbcore.io.number_parsing import parse_range
 from rbcore.report.builder import ReportBuilder
 from rbcore.report.content import Bar, Bars, Block, Finding, Section, Severity, Text
 from rbcore.report.previews import table_preview
-from rbcore.wording import counted, listed, percent, percent_range
+from rbcore.wording import agreeing, counted, listed, percent, percent_range
 from rbtable.io.age_ranges import are_years, group_ranges
 from rbtable.io.grouped_dataset import GroupedDataset
 from rbtable.representation.age_findings import age_findings
@@ -39,11 +39,11 @@ def check_shares(builder: ReportBuilder, dataset: GroupedDataset, names: list[st
     diversity = pd.DataFrame(indices).T.rename_axis("attribute").reset_index()
     builder.tables[f"{prefix}diversity"] = diversity
     legend = (
-        "Lines are 95% intervals and diamonds the expected shares. A group is marked ◂ when it is more than "
-        f"{percent(dataset.tolerance)} off its expected share, and chance does not explain the gap."
+        "Lines are 95% confidence intervals, and diamonds are the expected shares. A group is marked ◂ when its share "
+        f"is off by more than {percent(dataset.tolerance)} of the expected one, and chance does not explain that."
     )
     blocks: list[Block] = [Text(legend), *(_chart(dataset, name, tables[name]) for name in names[:_MAX_CHARTS])]
-    caption = "Diversity. Simpson's index is the effective number of groups; evenness is 1 when all are equal."
+    caption = "Diversity. The effective number of groups is Simpson's index. Evenness is 1 when all groups are equal."
     blocks.append(table_preview(caption, diversity, f"{prefix}diversity", _MAX_CHARTS))
     builder.sections.append(Section(f"Shares of the {dataset.unit}s", blocks, (f"{prefix}shares",)))
 
@@ -90,7 +90,7 @@ def _finding(dataset: GroupedDataset, name: str, table: pd.DataFrame) -> Finding
     check, title = f"{dataset.prefix}shares", dataset.capitalised_name(name)
     total = int(table["count"].sum())
     if len(table) == 1:
-        summary = f"All {dataset.format_count(total)} have the same {dataset.display_name(name)}: {table.index[0]}."
+        summary = f"{title} has one group only: {table.index[0]}, with {dataset.format_count(total)}."
         advice = "If other groups should be there, name them in --reference."
         return Finding(check, "info", summary, name, action=advice)
     has_reference = name in dataset.attributes.expected
@@ -101,41 +101,48 @@ def _finding(dataset: GroupedDataset, name: str, table: pd.DataFrame) -> Finding
     flagged = under if len(under) else over
     group = flagged.index[0] if len(flagged) else table["ratio"].idxmin()
     row = table.loc[group]
-    statistics = (
-        f"{percent(row['share'])} of {dataset.format_count(total)} (95% interval "
-        f"{percent_range(row['low'], row['high'])}{_model_error_note(dataset, name)}), against "
-        f"{percent(row['expected'])} under {basis}"
+    share, items = percent(row["share"]), dataset.format_count(total)
+    # A predicted share is corrected for the model's error, so the count of predictions would not match it.
+    amount = (
+        f"about {share} of {items}" if name in dataset.error_models else f"{int(row['count']):,} of {items} ({share})"
+    )
+    comparison = (
+        f"{amount}, where {'the reference has' if has_reference else 'equal shares would give'} "
+        f"{percent(row['expected'])}"
+    )
+    interval = (
+        f"The 95% interval of its share is {percent_range(row['low'], row['high'])}{_model_error_note(dataset, name)}."
     )
     severity: Severity = "warn"
     action = None
     if len(under):
-        summary = f"{title}: {group} is under-represented, at {statistics}."
+        summary = f"{title} = {group} is under-represented: {comparison}. {interval}"
         if len(under) > 1:
             others = (f"{other} ({percent(share)})" for other, share in under["share"].iloc[1:].items())
-            summary += f" So {'is' if len(under) == 2 else 'are'} {listed(others, 3)}."
+            summary += f" {listed(others, 3)} {agreeing(len(under) - 1, 'is', 'are')} under-represented too."
         is_under_half = (under["adjusted_high"] < under["expected"] / 2).any()
         if is_under_half and (has_reference or table["adjusted_low"].max() > _DOMINANT_SHARE):
             severity = "fail"
         needed = rows_needed(row["share"], row["expected"], total)
         action = f"Collect about {counted(needed, 'more ' + dataset.unit)} with {name} = {group}."
     elif len(over):
-        summary = f"{title}: {group} is over-represented, at {statistics}."
+        summary = f"{title} = {group} is over-represented: {comparison}. {interval}"
         action = f"Collect more {dataset.unit}s of the other groups, or use fewer with {name} = {group}."
     else:
         severity = "info"
+        too_few = f"{items} {agreeing(total, 'is', 'are')} too few"
         if row["ratio"] < 1 - dataset.tolerance:
-            verdict = f"there may be a gap, but {dataset.format_count(total)} are too few to tell it from chance"
+            verdict = f"may be unbalanced, but {too_few} to tell that from chance"
         elif row["low"] < row["expected"] / 2:
-            verdict = f"{dataset.format_count(total)} are too few to rule out a large gap"
+            verdict = f"shows no clear gap, but {too_few} to rule out a large one"
         elif (table["adjusted_high"] < table["expected"]).any():
-            verdict = f"the shares differ from {basis}, but by less than the tolerance of {percent(dataset.tolerance)}"
+            verdict = f"is a little off {basis}, by too little for a warning"
         else:
-            verdict = f"in line with {basis}"
-        summary = (
-            f"{title}: {verdict}. The {'lowest' if has_reference else 'smallest'} group is {group}, at {statistics}."
-        )
+            verdict = f"shows no clear gap from {basis}"
+        lowest = "The lowest group, relative to its expected share," if has_reference else "The smallest group"
+        summary = f"{title} {verdict}. {lowest} is {group}: {comparison}. {interval}"
     if action and not has_reference:
-        action += " If equal shares are not your aim, give the population that you serve with --reference."
+        action += " If equal shares are not your aim, give the shares that you expect with --reference."
     return Finding(
         check,
         severity,
@@ -156,7 +163,11 @@ def _model_error_note(dataset: GroupedDataset, name: str) -> str:
         return ""
     if error_model.verified:
         return ", corrected by your checked sample"
-    return ", corrected for the model's error" if error_model.measured else ", assuming an error that is not measured"
+    return (
+        ", corrected for the model's error"
+        if error_model.measured
+        else ", assuming an error rate for the model that was not measured"
+    )
 
 
 def _chart(dataset: GroupedDataset, name: str, table: pd.DataFrame) -> Bars:

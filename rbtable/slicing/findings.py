@@ -7,10 +7,10 @@ import pandas as pd
 from msgspec.structs import replace
 
 from rbcore.report.builder import ReportBuilder
-from rbcore.report.content import Bar, Bars, Block, Finding, Section, Text
+from rbcore.report.content import OVERVIEW, Bar, Bars, Block, Finding, Section, Text
 from rbcore.report.previews import table_preview
 from rbcore.stats.intervals import ALPHA
-from rbcore.wording import counted, listed, percent
+from rbcore.wording import agreeing, counted, decimal, listed, percent
 from rbtable.io.distinct_rows import DistinctRows
 from rbtable.io.grouped_dataset import GroupedDataset
 from rbtable.io.grouping import describe_groups
@@ -23,16 +23,16 @@ DEFAULT_SLICES = 10
 _MAX_FINDINGS, _MAX_EXAMPLES, _MAX_SHAPLEY_ATTRIBUTES = 3, 8, 8
 _MAX_RATES = 2000
 _METHOD_TEXT = (
-    "A slice is listed if its rate is at least {tolerance} above the other {unit}s' and that is no chance result among "
-    "all the slices tried (a false discovery rate of 5%). The clearest comes first. One that fails only through the "
-    "{unit}s of a slice above it is left out. “Own errors” shares each error among the listed slices that hold it, and "
-    "“due to” shares the slice's excess among its attributes. Rates of slices that were chosen for being high tend to "
-    "be a little lower on new data."
+    "A slice is a subgroup of the {unit}s. It is listed if its rate is at least {ratio:g} times that of the rest, and "
+    "chance does not explain this, given how many slices were tried (a false discovery rate of 5%). The clearest comes "
+    "first. A slice that fails only because it overlaps one above it is left out. “Own errors” divides each error "
+    "among the listed slices that hold it, and “due to” divides a slice's extra errors among its attributes. The "
+    "slices were chosen for their high rates, so expect slightly lower ones on new data."
 )
 # Each method's caption, and the column that tells its runs apart.
 _PUBLISHED_METHODS = {
     "sliceline": ("SliceLine: the highest scores of error and size", None),
-    "slicefinder": ("SliceFinder: the simplest slices with a sure and notable effect", "search"),
+    "slicefinder": ("SliceFinder: the simplest slices with a large and significant effect", "search"),
     "divergence": ("DivExplorer: the frequent subgroups that are furthest above the overall rate", "measure"),
 }
 
@@ -59,7 +59,7 @@ def check_slices(
         For each slice that has a finding, a caption and the indices of the rows with its largest errors.
     """
     options, n_measures = options or SliceOptions(), len(outcomes.measures)
-    blocks: list[Block] = [Text(_METHOD_TEXT.format(tolerance=percent(dataset.tolerance), unit=dataset.unit))]
+    blocks: list[Block] = [Text(_METHOD_TEXT.format(ratio=1 + dataset.tolerance, unit=dataset.unit))]
     tables: list[pd.DataFrame] = []
     rate_tables, worst_rows = [], {}
     for measure, values in outcomes.measures.items():
@@ -80,16 +80,16 @@ def check_slices(
             blocks.append(_chart(table, measure, overall))
         elif len(candidates):
             summary = (
-                f"No slice is shown to have a notably higher {measure} than the rest. It is "
-                f"{_format_rate(measure, overall)} overall, and {counted(len(candidates), 'slice')} of "
-                f"{options.min_size} or more {dataset.unit}s were tried."
+                f"No subgroup has a clearly higher {measure} than the rest. The {measure} is "
+                f"{_format_rate(measure, overall)} overall, and {counted(len(candidates), 'subgroup')} of "
+                f"{options.min_size} or more {dataset.unit}s {agreeing(len(candidates), 'was', 'were')} tried."
             )
             if stopped_at is not None:
                 summary += f" Those of more than {counted(stopped_at, 'attribute')} were too many to search."
             builder.findings.append(Finding("slices", "info", summary, measure, overall))
         else:
             reason = (
-                f"No slice has {dataset.format_count(options.min_size)} that count for the {measure}, beside others."
+                f"No subgroup has the {dataset.format_count(options.min_size)} that it takes to compare its {measure}."
             )
             builder.skip("slices", reason)
         tables.append(table)
@@ -99,10 +99,21 @@ def check_slices(
     builder.metrics["failing_slices"] = len(table)
     if len(table):
         preview = table[["measure", "slice", "size", "rate", "rest", "own_errors", "due_to"]]
-        blocks.append(table_preview("The slices that fail", preview, "slices", 3 * DEFAULT_SLICES))
+        formats = {"own_errors": "{:,.0f}".format} | dict.fromkeys(
+            ("rate", "rest"), decimal if LOSS in outcomes.measures else percent
+        )
+        blocks.append(table_preview("The slices that fail", preview, "slices", 3 * DEFAULT_SLICES, formats))
     builder.sections.append(Section("Where the model fails", blocks, ("slices",)))
     _check_predictions(builder, dataset, outcomes)
     return worst_rows
+
+
+def add_worst_slices(builder: ReportBuilder) -> None:
+    """Open the report with the first few bars of the measure that has the most severe finding of `check_slices`."""
+    charts = [block for section in builder.sections for block in section.blocks if isinstance(block, Bars)]
+    failing = [str(one.subject).partition(":")[0] for one in builder.findings if one.severity == "fail"]
+    if chart := max(charts, key=lambda chart: chart.axis.startswith(tuple(failing[:1])), default=None):
+        builder.sections.append(Section("The worst slices", [replace(chart, bars=chart.bars[:4])], (OVERVIEW,)))
 
 
 def add_method_tables(builder: ReportBuilder, attributes: list[str], results: dict[str, dict[str, SliceTable]]) -> None:
@@ -150,7 +161,7 @@ def _check_predictions(builder: ReportBuilder, dataset: GroupedDataset, outcomes
 def _note_stop(builder: ReportBuilder, search: str, stopped_at: int | None) -> None:
     """List the levels that a search did not reach among the skipped checks."""
     if stopped_at is not None:
-        reason = f"The search passed its budget and stopped at level {stopped_at}. Use fewer columns to go deeper."
+        reason = "There were too many combinations to try. Use fewer columns to go deeper."
         builder.skip(f"{search} of more than {counted(stopped_at, 'attribute')}", reason)
 
 
@@ -158,8 +169,7 @@ def _slice_table(
     dataset: GroupedDataset, outcome: Outcome, slices: Slices, measure: str, q_values: np.ndarray, deff: float
 ) -> pd.DataFrame:
     patterns = outcome.patterns(slices)
-    groups = map(outcome.rows.group_names, patterns)
-    names = [describe_groups({dataset.display_name(name): group for name, group in one.items()}) for one in groups]
+    names = [dataset.describe(outcome.rows.group_names(pattern)) for pattern in patterns]
     results = {
         "measure": pd.array([measure] * len(slices), "str"),
         "slice": pd.array(names, "str"),
@@ -192,26 +202,23 @@ def _slice_finding(dataset: GroupedDataset, row: pd.Series, examples: tuple[str,
     return Finding(
         "slices",
         "fail" if row.low > 2 * row.rest else "warn",
-        f"Where {row.slice}, the {row.measure} is {rate} (95% interval {low} to {high}) on "
-        f"{dataset.format_count(row.size)}, against {rest} on the rest.",
+        f"The model does worse where {row.slice}: the {row.measure} is {rate}, against {rest} on the rest. That is "
+        f"measured on {dataset.format_count(row.size)} (95% interval {low} to {high}).",
         subject=f"{row.measure}: {row.slice}",
         observed=float(row.rate),
         expected=float(row.rest),
         interval=(float(row.low), float(row.high)),
         examples=examples,
-        action="Look at its errors for wrong labels. Then collect more of this slice, or weigh it up, and train again.",
+        action=f"Check the labels of these errors. If they are right, collect more such {dataset.unit}s or give them "
+        "more weight, and train again.",
     )
 
 
 def _chart(table: pd.DataFrame, measure: str, overall: float) -> Bars:
-    labels = [name.replace(" = ", " ").replace(" and ", ", ").replace("perceived ", "") for name in table["slice"]]
-    bars = [
-        Bar(label, row.rate, row.low, row.high, overall, True)
-        for label, row in zip(labels, table.itertuples(), strict=True)
-    ]
-    caption = f"{measure.capitalize()}; the diamond is the overall one"
-    return Bars(caption, measure, bars[: 2 * DEFAULT_SLICES], percent=measure != LOSS)
+    bars = [Bar(row.slice, row.rate, row.low, row.high, overall, True) for row in table.itertuples()]
+    caption = f"{measure.capitalize()} of the worst slices"
+    return Bars(caption, f"{measure}; diamonds: overall", bars[: 2 * DEFAULT_SLICES], percent=measure != LOSS)
 
 
 def _format_rate(measure: str, value: float) -> str:
-    return f"{value:.3g}" if measure == LOSS else percent(value)
+    return decimal(value) if measure == LOSS else percent(value)

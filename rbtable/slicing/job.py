@@ -20,7 +20,7 @@ from rbtable.io.label_rules import read_label
 from rbtable.io.outcomes import LABEL_NAMES, MODEL_OUTPUT_COLUMNS, ModelErrors, find_model_column, read_model_errors
 from rbtable.io.repeated_rows import find_repeats
 from rbtable.slicing.div_explorer import DEFAULT_MIN_SUPPORT, div_explorer
-from rbtable.slicing.findings import DEFAULT_SLICES, SliceOptions, add_method_tables, check_slices
+from rbtable.slicing.findings import DEFAULT_SLICES, SliceOptions, add_method_tables, add_worst_slices, check_slices
 from rbtable.slicing.slice_finder import DEFAULT_MIN_EFFECT, SEARCHES, slice_finder
 from rbtable.slicing.slice_line import DEFAULT_ALPHA, slice_line
 from rbtable.slicing.slice_search import DEFAULT_MAX_LEVEL, DEFAULT_MIN_SIZE, Outcome, SliceTable
@@ -111,6 +111,7 @@ def audit_slices(
 
     builder = ReportBuilder(metrics={"rows": len(source.frame)})
     check_slices(builder, dataset, rows, outcomes, options)
+    add_worst_slices(builder)
     add_method_tables(builder, list(rows.groups), _run_published_methods(rows, outcomes, options, min_support))
     check_repeats(builder, repeats)
     builder.findings += reading_findings(source)
@@ -120,7 +121,8 @@ def audit_slices(
     return builder.build(
         "rbtable slices",
         f"Slices: {source.path.name}" if source.path else "Slices",
-        f"{counted(len(source.frame), 'row')}, judged by {output} and sliced by {listed(attributes.groups, 16)}.",
+        f"The model's errors on {counted(len(source.frame), 'row')}, from the column {output}, in the subgroups of "
+        f"{listed(attributes.groups, 16)}.",
         {**settings, "positive": positive, **limits, "bins": bins},
         inputs=[table],
         check_order=["slices"],

@@ -5,9 +5,10 @@ import pandas as pd
 from msgspec.structs import replace
 
 from rbcore.report.builder import ReportBuilder
-from rbcore.report.content import Bar, Bars, Block, Finding, Section, Text
+from rbcore.report.content import OVERVIEW, Bar, Bars, Block, Finding, Section, Text
 from rbcore.report.previews import table_preview
-from rbcore.wording import counted, percent
+from rbcore.wording import agreeing, counted, decimal, percent
+from rbtable.io.combination_preview import combinations_preview
 from rbtable.io.distinct_rows import WILDCARD
 from rbtable.io.grouped_dataset import GroupedDataset
 from rbtable.io.grouping import describe_groups
@@ -17,6 +18,7 @@ from rbtable.weighting.reweighting import Weighting, effective_size
 _MAX_WEIGHTED_GAP, _MAX_SUBSET_GAP = 0.005, 0.05
 _MIN_EFFECTIVE_SHARE, _MAX_ROW_SHARE = 0.25, 0.01
 _MAX_BARS, _MAX_CHARTS = 14, 6
+_GAPS = ("share_gap", "label_gap")
 _METHOD_TEXTS = {
     "reweight": "Every combination of groups is balanced (reweighting).",
     "max-entropy": "Each attribute is balanced by itself, with the most even weights that do (maximum entropy).",
@@ -37,25 +39,28 @@ def check_weights(builder: ReportBuilder, dataset: GroupedDataset, weighting: We
     builder.findings.append(_balance_finding(builder.metrics, "image_weights" if dataset.unit == "face" else "weights"))
     builder.findings.append(_cost_finding(dataset, weighting, builder.metrics["effective_sample_size"]))
     builder.findings.append(_subset_finding(dataset, int(selected.sum()), builder.metrics["share_gap_subset"]))
-    builder.sections.append(_shares_section(table, weighting.method))
+    builder.sections += [_shares_section(table, weighting.method), _overview(table)]
     _check_unreachable(builder, dataset, weighting)
     _check_thin_cells(builder, dataset, weighting)
 
 
 def _balance_finding(metrics: dict[str, float], table: str) -> Finding:
     gap = metrics["share_gap_weighted"]
+    is_balanced = max(gap, metrics.get("label_gap_weighted", 0)) < _MAX_WEIGHTED_GAP
     summary = (
-        f"The largest gap between a group's share and the wanted one goes from "
-        f"{_points(metrics['share_gap_before'])} to {_points(gap)}."
+        f"The weights {'' if is_balanced else 'do not fully '}balance the groups. The group that is furthest from its "
+        f"wanted share is {_points(metrics['share_gap_before'])} off without them, and {_points(gap)} off with them."
     )
     if "label_gap_weighted" in metrics:
         summary += (
-            f" The largest gap between a class's share of a group and of all rows goes from "
+            " The largest difference in the label between a group and the whole data goes from "
             f"{_points(metrics['label_gap_before'])} to {_points(metrics['label_gap_weighted'])}."
         )
-    if max(gap, metrics.get("label_gap_weighted", 0)) < _MAX_WEIGHTED_GAP:
+    if is_balanced:
         action = f"Train with the column weight of {table}.csv, as sample weights or through a WeightedRandomSampler."
         return Finding("balance", "info", summary, observed=gap, expected=0.0, action=action)
+    if any(metrics.get(f"{name}_weighted", 0) > metrics.get(f"{name}_before", 0) + _MAX_WEIGHTED_GAP for name in _GAPS):
+        summary = f"Worse: the weights widen a gap that they should close. {summary}"
     action = "The rows that exist cannot give all of the wanted shares."
     action += " Collect more, merge small groups or use fewer columns."
     return Finding("balance", "warn", summary, observed=gap, expected=0.0, action=action)
@@ -66,24 +71,31 @@ def _cost_finding(dataset: GroupedDataset, weighting: Weighting, effective: floa
     codes, count = rows.codes[:, rows.inverse[heaviest]], int(rows.counts[rows.inverse[heaviest]])
     groups = describe_groups(rows.group_names(np.where(codes < rows.cardinalities, codes, WILDCARD)))
     summary = (
-        f"Weighted, the {dataset.format_count(len(weights))} are worth {effective:,.0f} "
-        f"({percent(effective / len(weights))}). The largest weight is {weights.max():.3g}, for "
-        f"{dataset.format_count(count)} with {groups or 'no groups'}."
+        f"With the weights, the data carries as much information as {dataset.format_count(round(effective))} of equal "
+        f"weight, or {percent(effective / len(weights))} of its size. That is the effective sample size. The largest "
+        f"weight is {decimal(weights.max())}, for {dataset.format_count(count)} with {groups or 'no groups'}."
     )
     if effective >= _MIN_EFFECTIVE_SHARE * len(weights) and weights.max() <= max(10, _MAX_ROW_SHARE * len(weights)):
         return Finding("cost", "info", summary, observed=effective, expected=len(weights))
-    action = "A few rows stand for many, so a model may overfit them. Collect more of them, or balance fewer columns."
+    action = (
+        f"A few {dataset.unit}s get much of the weight, so a model may overfit them. Collect more like them, or "
+        "balance fewer --columns."
+    )
     examples = (dataset.item_names.iloc[heaviest],)
     return Finding("cost", "warn", summary, observed=effective, expected=len(weights), examples=examples, action=action)
 
 
 def _subset_finding(dataset: GroupedDataset, size: int, gap: float) -> Finding:
-    summary = f"The column selected marks a subset of {dataset.format_count(size)}, to use without weights. "
-    summary += f"Its shares are within {_points(gap)} of the wanted ones."
+    summary = (
+        f"The unweighted subset of {dataset.format_count(size)} is {'not ' * bool(gap > _MAX_SUBSET_GAP)}balanced. "
+        f"The column selected of weights.csv marks it. Its shares are within {_points(gap)} of the wanted ones."
+    )
     if gap > _MAX_SUBSET_GAP:
-        action = "It is not balanced. Use the weights, or fewer columns."
+        action = "Use the weights instead, or balance fewer --columns."
         return Finding("subset", "warn", summary, observed=size, action=action)
-    return Finding("subset", "info", summary, observed=size, action="--size gives a larger one that is less even.")
+    return Finding(
+        "subset", "info", summary, observed=size, action="For a larger subset that is less even, give --size."
+    )
 
 
 def _shares_section(table: pd.DataFrame, method: str) -> Section:
@@ -94,8 +106,23 @@ def _shares_section(table: pd.DataFrame, method: str) -> Section:
         for stage in ("before", "weighted"):
             bars = [Bar(row["group"], row[stage], expected=row["wanted"]) for row in rows]
             blocks.append(Bars(f"{name}, {stage}", "share", bars))
-    blocks.append(table_preview("Shares", table.round(4), "weighted_shares"))
+    blocks.append(
+        table_preview("Shares", table.round(4), "weighted_shares", formats=dict.fromkeys(table.columns[2:], percent))
+    )
     return Section("Before and after", blocks, ("balance", "cost", "subset"))
+
+
+def _overview(table: pd.DataFrame) -> Section:
+    """The two groups that were furthest below their wanted shares, without and with the weights."""
+    rows = table.loc[(table["before"] - table["wanted"]).nsmallest(2).index].to_dict("records")
+    bars = [
+        Bar(f"{row['attribute']} = {row['group']}, {stage}", row[stage], expected=row["wanted"])
+        for row in rows
+        for stage in ("before", "weighted")
+    ]
+    return Section(
+        "Overview", [Bars("The most under-represented groups", "share; diamonds: wanted", bars)], (OVERVIEW,)
+    )
 
 
 def _check_unreachable(builder: ReportBuilder, dataset: GroupedDataset, weighting: Weighting) -> None:
@@ -105,12 +132,15 @@ def _check_unreachable(builder: ReportBuilder, dataset: GroupedDataset, weightin
     if not len(patterns):
         return
     first, *others = (describe_groups(rows.group_names(pattern)) for pattern in patterns[:3])
-    summary = f"No weight can supply {counted(len(patterns), 'combination')} without rows, such as {first}."
+    summary = (
+        f"{counted(len(patterns), 'combination')} of groups {agreeing(len(patterns), 'has', 'have')} no "
+        f"{dataset.unit}s, which weights cannot fix. {agreeing(len(patterns), 'It', 'One')} is {first}."
+    )
     finding = Finding("unreachable", "warn", summary, observed=len(patterns), expected=0, examples=tuple(others))
     action = "Collect those in unreachable.csv, or merge small groups."
     builder.findings.append(replace(finding, action=action, command=dataset.rerun_command()))
-    preview = table_preview("Combinations without rows", table, "unreachable")
-    builder.sections.append(Section("Out of reach", [preview], ("unreachable",)))
+    preview = combinations_preview("Combinations without rows", table, "unreachable")
+    builder.sections.append(Section("What weights cannot fix", [preview], ("unreachable",)))
 
 
 def _check_thin_cells(builder: ReportBuilder, dataset: GroupedDataset, weighting: Weighting) -> None:
@@ -120,8 +150,8 @@ def _check_thin_cells(builder: ReportBuilder, dataset: GroupedDataset, weighting
     builder.tables["thin_cells"] = cells = cells.assign(cell=cells["cell"].map(describe_groups))
     cell, count, wanted = cells.iloc[0]
     summary = (
-        f"Weights cannot fix {cell}: the data has {dataset.format_count(count)} there, and balance takes {wanted:,.0f}."
-        " Weights can repeat what is there, but add no variety."
+        f"Weights cannot fix {cell}: it has {dataset.format_count(count)}, and a balanced set would have "
+        f"{wanted:,.0f}. Weights only repeat the {dataset.unit}s that exist, and add no variety."
     )
     if len(cells) > 1:
         summary += f" thin_cells.csv lists {counted(len(cells) - 1, 'other such combination')}."
@@ -130,4 +160,4 @@ def _check_thin_cells(builder: ReportBuilder, dataset: GroupedDataset, weighting
 
 
 def _points(gap: float) -> str:
-    return f"{100 * gap:.1f} points"
+    return f"{100 * gap:.1f} percentage points"

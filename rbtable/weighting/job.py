@@ -113,4 +113,5 @@ def weigh_table(
         {**settings, "size": size, "bins": bins, "seed": seed},
         inputs=[table, reference, *(audited.files if audited else ())],
         check_order=["thin_cells", "balance", "unreachable"],
+        is_leading=lambda finding: finding.summary.startswith("Worse"),
     )

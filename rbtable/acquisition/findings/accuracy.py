@@ -8,7 +8,7 @@ from rbcore.report.content import Finding, Section, Text
 from rbcore.report.previews import table_preview
 from rbcore.stats.hypothesis_tests import binomial_at_least
 from rbcore.stats.intervals import ALPHA, share_interval
-from rbcore.wording import counted, percent, percent_range
+from rbcore.wording import agreeing, counted, percent, percent_range
 from rbtable.acquisition.error_driven import Task
 from rbtable.acquisition.sample_sizes import DEFAULT_ERROR, rows_to_measure
 
@@ -49,9 +49,9 @@ def check_accuracy(
         builder.findings.append(_accuracy_finding(measured.iloc[0], correct))
     short = int((sizes < needed).sum())
     summary = (
-        f"To measure every slice's accuracy within {DEFAULT_ERROR * 100:g} points, each needs "
-        f"{counted(needed, f'test {unit}')}. "
-        f"Of the {counted(len(names), 'slice')}, {short:,} {'has' if short == 1 else 'have'} fewer in all of the data."
+        f"{short:,} of {counted(len(names), 'subgroup')} {agreeing(short, 'has', 'have')} too few {unit}s to measure a "
+        f"model's accuracy on. To measure it within {DEFAULT_ERROR * 100:g} percentage points, each needs "
+        f"{counted(needed, f'test {unit}')}."
     )
     builder.findings.append(
         Finding(
@@ -79,8 +79,8 @@ def check_accuracy(
 def _accuracy_finding(worst: pd.Series, correct: pd.DataFrame) -> Finding:
     interval = percent_range(*map(float, share_interval(worst["before"] * worst["rows"], worst["rows"])))
     summary = (
-        f"A linear model does worst on {worst['slice']}: it is right on {percent(worst['before'])} (95% interval "
-        f"{interval})"
+        f"A linear model does worst on {worst['slice']}, with an accuracy of {percent(worst['before'])}. The 95% "
+        f"interval is {interval}"
     )
     if "after" not in correct:
         return Finding(
@@ -91,9 +91,9 @@ def _accuracy_finding(worst: pd.Series, correct: pd.DataFrame) -> Finding:
         )
     overall = correct.mean()
     summary += (
-        f". With the picks that is {percent(worst['after'])}, and with random ones {percent(worst['random'])}. "
-        "Overall accuracy "
-        f"goes from {overall['before']:.1%} to {overall['after']:.1%}, or to {overall['random']:.1%} at random."
+        f". With the picks added to training, its accuracy there is {percent(worst['after'])}, and with random ones "
+        f"{percent(worst['random'])}. Overall accuracy goes from {overall['before']:.1%} to {overall['after']:.1%}, "
+        f"or to {overall['random']:.1%} at random."
     )
     lost, won = (correct["before"] & ~correct["after"]).sum(), (~correct["before"] & correct["after"]).sum()
     if binomial_at_least(lost, lost + won, 0.5) < ALPHA / 2 and worst["after"] <= worst["before"]:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from rbcore.report.builder import ReportBuilder
-from rbcore.report.content import Bar, Bars, Block, Finding, Section, Severity, Text
+from rbcore.report.content import OVERVIEW, Bar, Bars, Block, Finding, Matrix, Section, Severity, Text
 from rbcore.report.previews import table_preview
 from rbcore.wording import counted, listed, percent
 from rbtable.acquisition.gap_filling import Targets, pair_counts
@@ -49,8 +49,7 @@ def check_filled_gaps(
     _check_worse_shares(builder, both, shares)
     if copies := int(both.is_copy.sum()):
         summary = (
-            "Left out of the pool as copies or near-copies, of the data or of each other: "
-            f"{counted(copies, both.unit)}."
+            f"Left out {counted(copies, both.unit)} of the pool as copies or near-copies, of the data or of each other."
         )
         examples = tuple(both.items.item_names[both.data_size :][both.is_copy].head(3))
         builder.findings.append(Finding("copies", "info", summary, observed=copies, examples=examples))
@@ -78,6 +77,15 @@ def check_filled_gaps(
         ]
         blocks.append(Bars(both.name_of(str(name)), "share; diamonds: target", bars))
     builder.sections.append(Section("Before and after", blocks, ("selection", "unfilled")))
+    if len(gaps):
+        builder.sections.append(Section("The largest gaps", [_gap_grid(gaps, both.unit)], (OVERVIEW,)))
+
+
+def _gap_grid(gaps: pd.DataFrame, unit: str) -> Matrix:
+    top = gaps.head(_MAX_NAMED)
+    counts = top[["before", "after", "needed"]].to_numpy(float).tolist()
+    caption = f"{unit.capitalize()}s in the largest gaps"
+    return Matrix(caption, list(top["gap"]), ["before", "after", "needed"], counts, ("gap", ""), False)
 
 
 def _gap_table(both: DataAndPool, targets: Targets, counts: dict[str, np.ndarray], left: np.ndarray) -> pd.DataFrame:
@@ -108,7 +116,14 @@ def _selection_finding(
         return Finding(
             "selection", "warn", f"Nothing was selected: every {unit} of the pool {cause}.", action="Give another pool."
         )
-    summary = f"Selected {len(selected):,} of the pool's {counted(len(both.keys), unit)}."
+    summary = f"Selected {len(selected):,} of the pool's {counted(len(both.keys), unit)}"
+    closed, gap_count = (
+        int(count) for count in (metrics["gaps_before"] - metrics["gaps_after"], metrics["gaps_before"])
+    )
+    if closed > 0:
+        by_chance = max(0, gap_count - int(metrics["gaps_random"]))
+        summary += f", which closes {closed:,} of {counted(gap_count, 'gap')}. A random pick would close {by_chance:,}"
+    summary += "."
     if len(selected) < budget:
         summary += f" That is under the budget of {budget:,}, because no other would help."
     filled = gaps[gaps["after"] > gaps["before"]].head(_MAX_NAMED)
@@ -117,12 +132,6 @@ def _selection_finding(
         for row in filled.itertuples()
     ]
     summary += f" {'; '.join(changes)}." * bool(changes)
-    if (closed := metrics["gaps_before"] - metrics["gaps_after"]) > 0:
-        by_chance = max(0, metrics["gaps_before"] - metrics["gaps_random"])
-        summary += (
-            f" That closes {closed:,} of {counted(int(metrics['gaps_before']), 'gap')}, and a random pick "
-            f"{by_chance:,}."
-        )
     action = f"Look through selected.csv, {'' if audit_command else f'add those {unit}s, '}and audit again."
     if both.perceived:
         action = f"The groups are perceived by a model, which errs most on rare ones. {action}"
@@ -137,11 +146,11 @@ def _check_unfilled(builder: ReportBuilder, both: DataAndPool, gaps: pd.DataFram
 
     def summary(verdict: str, rows: pd.DataFrame) -> str:
         named = (
-            f"{row.gap} has {row.after:,} of the {row.needed:,} that it needs, and the pool has {row.left_in_pool:,} "
-            "more"
+            f"{row.gap} has {row.after:,} of the {row.needed:,} that it needs, with {row.left_in_pool:,} left in the "
+            "pool"
             for row in rows.head(_MAX_NAMED).itertuples()
         )
-        return f"{verdict} {counted(len(rows), 'gap')} still open: {'; '.join(named)}."
+        return f"{verdict.format(counted(len(rows), 'gap'))} {'; '.join(named)}."
 
     if len(short := still_open[is_short]) and not has_regions:
         is_warning = len(builder.tables["selected"]) < budget or (
@@ -151,15 +160,29 @@ def _check_unfilled(builder: ReportBuilder, both: DataAndPool, gaps: pd.DataFram
         action = "Raise --budget for what the pool has, and collect the rest" if has_more else "Collect these"
         action += " elsewhere. Give any that cannot exist as --impossible."
         if not both.items.attributes.expected:
-            action += " The needs assume equal shares; give those of the people that you serve with --reference."
+            action += " The needs assume equal shares; give the ones that you expect with --reference."
         severity: Severity = "warn" if is_warning else "info"
         builder.findings.append(
-            Finding("unfilled", severity, summary("The pool cannot supply", short), "pool", len(short), action=action)
+            Finding(
+                "unfilled",
+                severity,
+                summary(f"The pool has too few {both.unit}s to close {{}}.", short),
+                "pool",
+                len(short),
+                action=action,
+            )
         )
     if len(rest := still_open[~is_short]):
-        action = "Raise --budget to fill them."
+        action = "Raise --budget."
         builder.findings.append(
-            Finding("unfilled", "info", summary("The pool has more for", rest), "budget", len(rest), action=action)
+            Finding(
+                "unfilled",
+                "info",
+                summary("The budget leaves {} open that the pool could fill.", rest),
+                "budget",
+                len(rest),
+                action=action,
+            )
         )
 
 

@@ -11,7 +11,7 @@ from rbcore.report.builder import ReportBuilder
 from rbcore.report.content import Finding, Section, Text
 from rbcore.report.previews import table_preview
 from rbcore.stats.intervals import ALPHA, share_interval
-from rbcore.wording import counted, listed
+from rbcore.wording import counted, decimal, listed
 from rbtable.acquisition.gap_filling import Targets, fill_gaps
 from rbtable.acquisition.pool import DataAndPool
 from rbtable.acquisition.tailoring import can_reach, cheapest_draws, mixture_distance
@@ -55,12 +55,12 @@ def check_sources(
         summary = (
             f"To collect the best {counted(int(needs.sum()), both.unit)} from the sources, draw {plan}, and "
             "discard the surplus. "
-            f"That costs about {_amount(draws @ prices)}, against {_amount(even_cost)} for equal draws from each."
+            f"That costs about {decimal(draws @ prices)}, against {decimal(even_cost)} for equal draws from each."
         )
         costliest = np.argmax(needs / np.maximum((counts / (sizes * prices)[:, None]).max(axis=0), 1e-300))
         name = both.describe(*candidates[[costliest]].indices)
         summary += (
-            f" The costliest are the {needs[costliest]:,} with {name}, of which the pool has "
+            f" Most costly is {name}, which needs {needs[costliest]:,}, and of which the pool has "
             f"{counts[:, costliest].sum():,}."
         )
         summary += f" Combinations with under {_MIN_KNOWN_ROWS} in the pool are not planned for." * (not is_known.all())
@@ -71,10 +71,6 @@ def check_sources(
     _check_mixtures(builder, both, targets, counts @ candidates.toarray())
     text = Text("Draws are the cheapest that yield the needed groups on average, at the shares that the pool shows.")
     builder.sections.append(Section("Sources", [text, table_preview("The plan", table, "draws")], ("sources",)))
-
-
-def _amount(cost: float) -> str:
-    return f"{cost:,.0f}" if cost >= 100 else f"{cost:.3g}"
 
 
 def _prices(names: list[str], costs: Mapping[str, float], column: str) -> np.ndarray:
@@ -105,8 +101,9 @@ def _check_mixtures(builder: ReportBuilder, both: DataAndPool, targets: Targets,
             None: "The pool is too small to tell whether a mixture of the sources comes",
         }[answer]
         summary = (
-            f"{verdict} within {_TOLERANCE * 100:g} points of the target shares of {both.name_of(str(name))} without "
-            f"discarding anything. In the pool, the best one is off by {distance * 100:.1f} points."
+            f"{verdict} within {_TOLERANCE * 100:g} percentage points of the target shares of "
+            f"{both.name_of(str(name))}. That is without discarding anything. In the pool, the best mixture is off by "
+            f"{distance * 100:.1f} points."
         )
         action = "Discard the surplus of the common groups, or find another source." if answer is False else None
         builder.findings.append(Finding("sources", "info", summary, str(name), distance, action=action))

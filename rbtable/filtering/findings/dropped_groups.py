@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbcore.report.content import Bar, Bars, Block, Finding, Points, Section, Severity, Text
+from rbcore.report.content import OVERVIEW, Bar, Bars, Block, Finding, Points, Section, Severity, Text
 from rbcore.report.previews import table_preview
-from rbcore.wording import listed, percent, percent_range, quoted
+from rbcore.wording import agreeing, listed, percent, percent_range, quoted
 from rbtable.filtering.conditions import thresholds_of
 from rbtable.filtering.filter_context import FilterContext
 from rbtable.filtering.keep_rates import NO_MENTION, threshold_curve
@@ -47,8 +47,12 @@ def check_keep_rates(context: FilterContext) -> pd.DataFrame:
     _note_missing_scores(context)
 
     blocks: list[Block] = [
-        Text("Each bar is the share of a group that is kept, with its 95% interval. The mark is the others' rate.")
+        Text(
+            "Each bar is the share of a group that is kept, with its 95% interval. The diamond is the rate of the "
+            "others."
+        )
     ]
+    pictured = next(name for name in [*leading["attribute"], *context.dataset.frame] if name in context.dataset.frame)
     axis_max = float(rates["rate"][is_single].max())
     for name, rows in rates[is_single].groupby("attribute", sort=False):
         shown = rows.sort_values(["verdict", "rows"], ascending=False).head(_MAX_BARS).sort_index()
@@ -56,14 +60,9 @@ def check_keep_rates(context: FilterContext) -> pd.DataFrame:
             Bar(one.group, one.rate, one.low, one.high, one.others_rate, pd.notna(one.verdict))
             for one in shown.itertuples()
         ]
-        blocks.append(
-            Bars(
-                str(name),
-                "kept",
-                bars,
-                axis_max=axis_max,
-            )
-        )
+        blocks.append(chart := Bars(f"Kept, by {name}", "share kept; diamonds: the others", bars, axis_max=axis_max))
+        if name == pictured:
+            builder.sections.append(Section("Who is kept", [chart], (OVERVIEW,)))
     if not is_single.all():
         pairs = builder.tables["kept"][~is_single].sort_values("high").drop(columns="p_value")
         blocks.append(table_preview("The intersections that are kept least", pairs, "kept", 10, _PERCENTS))
@@ -82,13 +81,15 @@ def _dropped_finding(
 ) -> Finding:
     groups, unit = context.groups_of(row), context.dataset.unit
     siblings = rates["group"][(rates["attribute"] == row.attribute) & ~rates["group"].isin([row.group, NO_MENTION])]
-    others = f"those with {siblings.item()}" if len(siblings) == 1 else "the other groups"
+    others = (
+        f"those with {context.describe({row.attribute: siblings.item()})}" if len(siblings) == 1 else "the other groups"
+    )
     if len(groups) > 1:
         others = f"the others with {context.describe(dict([list(groups.items())[row.has_second_reference]]))}"
     elif row.has_second_reference:
         others = f"all other {unit}s"
     summary = (
-        f"The filter keeps {percent(row.rate)} of the {unit}s with {context.describe(groups)}, and "
+        f"The filter keeps {percent(row.rate)} of the {unit}s with {context.describe(groups)}, but "
         f"{percent(row.others_rate)} of {others}. That is {row.kept:,} of {row.rows:,} (95% interval "
         f"{percent_range(row.low, row.high)})."
     )
@@ -96,8 +97,8 @@ def _dropped_finding(
         own = conditions[(conditions["attribute"] == row.attribute) & (conditions["group"] == row.group)]
         worst = own.iloc[(own["rate"] / own["others_rate"]).fillna(1).argmin()]
         summary += (
-            f" By itself, the condition {worst['condition']} does most: it keeps {percent(worst['rate'])} against "
-            f"{percent(worst['others_rate'])}."
+            f" The condition {worst['condition']} makes the largest gap: by itself it keeps {percent(worst['rate'])} "
+            f"against {percent(worst['others_rate'])}."
         )
     is_dropped = context.dataset.matching(groups) & ~is_kept
     action = "Check on the examples that the filter measures what you mean it to. --at-least finds a looser one."
@@ -111,7 +112,7 @@ def _dropped_finding(
             "finds a fairer one."
         )
     if more:
-        summary += f" It also drops more of {listed(more)}."
+        summary += f" {listed(more)} {agreeing(len(more), 'is', 'are')} dropped more often too."
     severity: Severity = "fail" if row.is_severe else "warn"
     if (
         context.blocked_terms is not None
@@ -134,9 +135,8 @@ def _even_finding(context: FilterContext, rates: pd.DataFrame, is_kept: np.ndarr
         return Finding("kept", "info", f"The filter keeps every {unit}.")
     low = next(rates[rates["group"] != NO_MENTION].nsmallest(1, "high").itertuples())
     summary = (
-        f"No group is shown to be dropped much more than the others. The filter keeps {percent(is_kept.mean())} of "
-        "all, "
-        f"and {percent(low.rate)} of the {unit}s with {context.describe(context.groups_of(low))} (95% interval "
+        f"No group is clearly dropped much more often than the others. The filter keeps {percent(is_kept.mean())} of "
+        f"all {unit}s, and {percent(low.rate)} of those with {context.describe(context.groups_of(low))} (95% interval "
         f"{percent_range(low.low, low.high)})."
     )
     return Finding("kept", "info", summary)

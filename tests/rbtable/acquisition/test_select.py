@@ -59,7 +59,7 @@ def test_the_smallest_groups_are_levelled_up(sizes, budget):
 def test_a_pool_that_cannot_help_is_said_to_and_the_budget_is_not_wasted():
     data, pool = pd.DataFrame({"sex": ["m"] * 90 + ["f"] * 10}), pd.DataFrame({"sex": ["m"] * 50 + ["f"] * 5})
     report = rbtable.select(data, pool, 30)
-    assert report.metrics["selected"] == 5 and report.findings[0].summary.startswith("The pool cannot supply 1 gap")
+    assert report.metrics["selected"] == 5 and "too few rows to close 1 gap." in report.findings[0].summary
     assert (
         rbtable.select(data, pool, 30, reference={"sex": {"m": 0.95, "f": 0.05}}, threshold=5).metrics["selected"] == 30
     )

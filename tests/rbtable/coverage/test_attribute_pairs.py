@@ -26,7 +26,7 @@ def test_neighbouring_bands_are_pooled_and_the_finding_names_the_cell():
     frame = without_older_women(people(0), left=1)
     report, men = rbtable.audit(frame), len(frame.query("gender == 'male' and age >= '50'"))
     (gap,) = gaps(report)
-    assert gap.summary.startswith(f"Women aged 50 or older are all but missing: 1 row, against {men} of men.")
+    assert gap.summary.startswith(f"Women aged 50 or older are nearly missing: 1 row, against {men} for men.")
     assert "--impossible" not in gap.action
     table = pd.crosstab(frame["gender"], frame["age"] < "50")
     (cell,) = report.tables["missing_pairs"].itertuples()
@@ -76,7 +76,7 @@ def test_ages_in_years_show_a_gap_that_bins_of_equal_size_would_hide():
     young = pd.DataFrame({"sex": rng.choice(["Female", "Male"], 2000), "age": rng.integers(20, 50, 2000)})
     frame = pd.concat([young, pd.DataFrame({"sex": "Male", "age": [*rng.integers(50, 80, 100), 999, -1]})])
     report = rbtable.audit(frame)
-    assert gaps(report)[0].summary.startswith("Women aged 50 or older are missing: 0 rows, against 100 of men.")
+    assert gaps(report)[0].summary.startswith("Women aged 50 or older are missing: 0 rows, against 100 for men.")
     assert report.tables["collect"].iloc[:, :2].to_numpy().tolist() == [["Female", "50 or older"]]
     assert set(rbtable.audit(young).tables["collect"]["age"]) == {"50 or older"}
 

@@ -44,7 +44,7 @@ def test_the_command_blames_the_condition_and_its_advice_clears_the_warning(peop
     )
     report, is_kept = rbtable.Report.load("out"), people.eval("quality >= 55 and words >= 20")
     assert result.exit_code == 1 and [finding.subject for finding in warnings(report)] == ["sex"]
-    assert "quality >= 55 does most" in report.findings[0].summary
+    assert "quality >= 55 makes the largest gap" in report.findings[0].summary
     assert report.tables["kept"].query("attribute == 'sex'")["rate"].tolist() == pytest.approx(
         is_kept.groupby(people["sex"]).mean().tolist()
     )
@@ -56,6 +56,27 @@ def test_the_command_blames_the_condition_and_its_advice_clears_the_warning(peop
     assert CliRunner().invoke(app, shlex.split(report.findings[1].command)[1:]).exit_code == 0
     rates = rbtable.Report.load("next-filter").tables["kept"].set_index("group")["rate"]
     assert rates["female"] >= 0.8 * rates["male"] and not rbtable.Report.load("next-filter").reaches("warn")
+
+
+def test_the_suggested_range_leaves_a_margin_to_the_warning():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"sex": ["f", "m"] * 5000, "score": rng.normal([0, 0.34] * 5000).round(2)})
+
+    def ratio(where):
+        rates = frame.eval(where).groupby(frame["sex"]).mean()
+        return rates["f"] / rates["m"]
+
+    report = rbtable.audit_filter(frame, "score >= 0")
+    suggested = report.tables["filters"]["where"][0]
+    assert 0.75 < ratio("score >= 0") < 0.8 and ratio(suggested) >= 0.9
+    assert suggested in report.findings[0].action and 0.25 < frame.eval(suggested).mean() < 0.8
+
+
+def test_a_range_that_gives_up_the_filter_is_not_recommended(tmp_path):
+    pd.DataFrame({"sex": ["f", "m"] * 200, "score": [1, 2] * 200}).to_csv(tmp_path / "rows.csv", index=False)
+    dropped, other = rbtable.audit_filter(tmp_path / "rows.csv", "score >= 2").findings[:2]
+    assert "would change too much" in other.summary and "quotas" in dropped.action
+    assert dropped.command is other.command is None
 
 
 def test_an_intersection_is_found_and_a_random_filter_is_quiet(people):

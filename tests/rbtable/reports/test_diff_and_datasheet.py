@@ -128,7 +128,7 @@ def test_a_datasheet_is_a_hub_card_in_which_users_text_stays_text():
     [
         (lambda: rbtext.audit(["He ran home."] * 90 + ["She ran home."] * 10, quiet=True), "| female | 10 | 10% |"),
         (lambda: rbgraph.audit(nx.karate_club_graph(), "club"), "club splits the graph"),
-        (lambda: rbtable.weigh_table(people(0)), "the 2,000 rows are worth"),
+        (lambda: rbtable.weigh_table(people(0)), "as much information as"),
     ],
 )
 def test_any_report_gives_a_datasheet_and_equals_itself(audit, measured):
@@ -190,3 +190,21 @@ def test_a_combination_that_the_old_data_had_is_not_called_impossible(tmp_path):
     report = rbtable.diff(rbtable.audit(people(0)), new)
     assert any("sex = female and region = west" in finding.summary for finding in report.findings)
     assert "--impossible" not in report.to_html()
+
+
+def test_losing_an_age_group_is_not_called_better_nor_regaining_it_worse():
+    rng = np.random.default_rng(0)
+    whole = pd.DataFrame(
+        {"sex": ["f", "m"] * 1000, "age": rng.integers(20, 70, 2000), "race": ["a"] * 1990 + [*"bc"] * 5}
+    )
+    full, cut = rbtable.audit(whole), rbtable.audit(whole.query("sex == 'm' or age < 50"))
+    assert rbtable.diff(full, cut).metrics["better"] == rbtable.diff(cut, full).metrics["worse"] == 0
+
+
+@pytest.mark.parametrize(("group", "worse"), [("a", 1), ("b", 0)])
+def test_a_reworded_finding_is_compared_if_it_names_the_same_group(group, worse):
+    old = rbtable.Finding("degree", "warn", "side = a is more often isolated.", "side", 0.2, 0.1, (0.19, 0.21))
+    new = rbtable.Finding("degree", "warn", f"Nodes with side = {group} lack edges.", "side", 0.4, 0.1, (0.39, 0.41))
+    assert (
+        rbtable.diff(*(rbtable.Report("Graph audit", findings=[one]) for one in (old, new))).metrics["worse"] == worse
+    )

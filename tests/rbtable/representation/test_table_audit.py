@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 
 import numpy as np
@@ -30,21 +31,38 @@ def test_data_without_bias_gives_no_warning(rows):
     assert sum(bool(warnings_of(rbtable.audit(fair_frame(seed, rows)))) for seed in range(20)) <= 1
 
 
+def test_a_wide_table_leads_with_people_and_suggests_weights_that_balance(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(6, size=(3000, 6)), columns=list("abcdef")).assign(sex=["f", "m"] * 1500)
+    frame["label"] = rng.random(3000) < 0.15 + 0.3 * (frame["sex"] == "m") + 0.5 * (frame["a"] < 3)
+    frame.to_csv("wide.csv", index=False)
+    first, second, *_ = rbtable.audit("wide.csv").findings
+    assert (first.subject, second.subject) == ("sex", "a")
+    assert CliRunner().invoke(app, [*shlex.split(first.command)[1:], "--fail-on", "warn"]).exit_code == 0
+    assert rbtable.Report.load("weights").metrics["label_gap_weighted"] < 0.001
+
+
+def test_one_of_a_kind_is_singular():
+    text = repr(rbtable.audit(pd.DataFrame({"sex": ["f"]}), columns=["sex"], reference={"sex": {"f": 0.5, "m": 0.5}}))
+    assert "1 row is too few" in text and "has only 1 row," in text and not re.search(r"\b1 rows|1 row are", text)
+
+
 def test_a_planted_link_with_the_label_leads():
     frame = fair_frame()
     frame = frame.drop(frame.query("gender == 'female' and label == 'pilot'").index[11:])
     expected = (frame["gender"] == "female").sum() * (frame["label"] == "pilot").mean()
     first = rbtable.audit(frame).findings[0]
     assert (first.check, first.subject, first.observed) == ("label_associations", "gender", 11)
-    assert f"11 seen, {expected:.0f} expected" in first.summary
+    assert "That is 11 of" in first.summary and f"it would be about {expected:.0f}." in first.summary
     assert first.interval[0] < 11 < first.interval[1] and first.examples
 
 
 @pytest.mark.parametrize(
     ("counts", "severity", "words"),
     [
-        ((45, 9, 14, 20), "warn", "goes with label"),
-        ((2700, 2300, 2300, 2700), "info", "more than by chance"),
+        ((45, 9, 14, 20), "warn", "less often"),
+        ((2700, 2300, 2300, 2700), "info", "Chance does not explain"),
         ((27, 23, 23, 27), "info", "No attribute"),
     ],
 )

@@ -33,7 +33,7 @@ def test_repeats_are_named_and_raise_no_slice_but_hide_no_real_one(form):
     planted = rbtable.audit_slices(FORMS[form](results(0, female_error=0.6)))
     assert planted.tables["slices"]["slice"][0] == "sex = female"
     page = planted.to_html()
-    assert page.index("not independent") < page.index("Where sex = female")
+    assert page.index("not independent") < page.index("worse where sex = female")
 
 
 def test_rows_that_are_equal_by_chance_or_by_design_are_no_repeats(data):

@@ -217,7 +217,7 @@ def test_a_search_past_its_budget_stops_at_a_level_that_it_names(monkeypatch):
     monkeypatch.setattr(lattice, "MAX_CELLS_PER_LEVEL", 200)
     with pytest.warns(UserWarning, match="stopped at level 2"):
         pd.testing.assert_frame_equal(rbtable.divergent_subgroups(frame, wrong, 0.01), whole)
-    assert "stopped at level 2" in rbtable.audit_slices(frame.assign(error=wrong)).skipped[0].reason
+    assert "more than 2 attributes" in rbtable.audit_slices(frame.assign(error=wrong)).skipped[0].check
 
 
 def test_the_command_saves_every_list_whatever_the_columns_are_called(tmp_path):
@@ -257,7 +257,7 @@ def test_a_wide_table_is_searched_in_pairs_and_the_report_says_what_was_not(lift
     assert report.tables["slices"]["slice"].tolist() == ["x17 = a and x80 = c"] * bool(lift)
     assert ("more than 2 attributes were too many" in repr(report)) == (not lift)
     skipped = {one.check: one.reason for one in report.skipped}
-    assert "stopped at level 2" in skipped["error rate in slices of more than 2 attributes"]
+    assert "too many combinations" in skipped["error rate in slices of more than 2 attributes"]
 
     # Every pair of groups, counted by a product of indicator columns.
     items = pd.get_dummies(frame).to_numpy(float)
