@@ -13,7 +13,7 @@ from rbtext.corpus.corpus_stats import CorpusStats
 _MIN_COMMON_SHARE, _MIN_TERM_SHARE = 0.05, 0.01
 _MIN_REPORTED, _MIN_UNCOVERED = 0.01, 0.2
 _MAX_IDENTIFIED = 300
-_ACTION = "Check the text column, or give a lexicon for this corpus with --lexicon."
+_ACTION = "Check that the right column was read, or give a word list for this corpus with --lexicon."
 
 
 def check_lexicon(context: CorpusContext) -> None:
@@ -30,7 +30,7 @@ def check_lexicon(context: CorpusContext) -> None:
     summary = (
         f"The {stats.unit}s are in {listed(f'{row.language} ({percent(row.share)})' for row in shown.itertuples())}."
     )
-    summary += f" No built-in lexicon covers {percent(uncovered)} of them." if uncovered else ""
+    summary += f" The audit has no word list for the language of {percent(uncovered)} of them." if uncovered else ""
     is_gap = uncovered >= _MIN_UNCOVERED and not (finding or _has_own_terms(stats))
     action = _ACTION if is_gap else None
     builder.findings.append(Finding("lexicon", "warn" if is_gap else "info", summary, "languages", action=action))
@@ -48,15 +48,14 @@ def misfit(stats: CorpusStats) -> Finding | None:
     words, english_words = max(int(counts.totals["words"]), 1), counts.languages[1, 0]
     common, terms = counts.totals["common"] / words, counts.term_counts[1].sum() / words
     if (uncovered := _uncovered_share(stats)) > 0.5 and not _has_own_terms(stats):
-        summary = f"The lexicon does not fit this corpus: {percent(uncovered)} of it is in languages that it lacks."
+        summary = f"Most of the corpus, {percent(uncovered)}, is in languages that the audit has no word list for."
     elif lexicon.common and english_words > words / 2 and common < _MIN_COMMON_SHARE and terms < _MIN_TERM_SHARE:
         summary = (
-            f"The lexicon does not fit this corpus: its language's commonest words are {percent(common)} of the words, "
-            "where prose has about 30%. The text may be in another language, or not be prose, so the counts here "
-            "say little about its bias."
+            "The text does not look like English prose, so the counts here say little about its bias. The commonest "
+            f"words of the lexicon's language make up {percent(common)} of it, where prose has about 30%."
         )
     elif not terms:
-        summary = f"No term of the lexicon occurs in the {counted(words, 'word')}, so nothing could be checked."
+        summary = f"No group is mentioned in the corpus's {counted(words, 'word')}, so nothing could be checked."
     else:
         return None
     return Finding("lexicon", "warn", summary, observed=float(common), action=_ACTION)
@@ -75,7 +74,8 @@ def _language_shares(stats: CorpusStats) -> pd.DataFrame:
     """The texts in other scripts are shared out among languages as a sample of them is, if they are common."""
     texts = pd.Series(stats.counts.languages[0], LANGUAGES)
     if texts[OTHER] >= _MIN_REPORTED * texts.sum():
-        sample = stats.quotations.texts.query(f"language == {LANGUAGES.index(OTHER)}")["text"].head(_MAX_IDENTIFIED)
+        is_other = stats.quotations.mentions.languages == LANGUAGES.index(OTHER)
+        sample = stats.quotations.texts["text"][is_other].head(_MAX_IDENTIFIED)
         codes = pd.Series([identify_language(text[:1000]) for text in sample], dtype="str")
         codes = codes.where(codes.notna() & ~codes.isin(stats.lexicon.languages), OTHER)
         texts = (

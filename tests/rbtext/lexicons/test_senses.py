@@ -72,7 +72,9 @@ def test_a_mixed_corpus_reports_its_languages_and_what_no_lexicon_covers():
     shares = report.tables["languages"].set_index("language")["share"].to_dict()
     assert shares == pytest.approx({"English": 0.4, "German": 0.3, "Russian": 0.2, "Italian": 0.1})
     assert report.metrics["documents[gender=female]"] == 7 and report.metrics["documents[gender=male]"] == 3
-    assert report.findings[0].severity == "warn" and "covers 30%" in report.findings[0].summary
+    assert (
+        report.findings[0].severity == "warn" and "no word list for the language of 30%" in report.findings[0].summary
+    )
 
 
 def test_english_slang_is_seldom_taken_for_another_language(data):
