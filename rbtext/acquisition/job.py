@@ -164,7 +164,10 @@ def select(
         command = command_line("rbtext", "audit", path_argument(output), *args, "--out", "next-audit")
     picked = select_items(builder, both, options, command)
     builder.sections.append(
-        Section("Selected", [table_preview("The first picks", builder.tables["selected"][["gap", "text"]], "selected")])
+        Section(
+            "Selected",
+            [table_preview("The first documents selected", builder.tables["selected"][["gap", "text"]], "selected")],
+        )
     )
     report_reading(builder, corpus)
     report_reading(builder, candidates, "Left out of the pool:", "skipped_pool_rows")

@@ -23,15 +23,21 @@ _EXAMPLES, _WORDS, _MAX_EXAMINED = 3, 4, 100
 
 @dataclass
 class Evidence:
-    """`story` names the people, places or documents without which the difference is no longer shown, if any."""
+    """What the sampled texts show of one portrayal.
+
+    Attributes:
+        story: The people, places or documents without which the difference is no longer shown, if any.
+        phrase: The group's term and the word after it, such as "female players", if most cases are that one phrase.
+    """
 
     words: list[str]
     examples: tuple[str, ...]
     story: list[str]
+    phrase: str = ""
 
 
 def with_evidence(stats: CorpusStats, tests: pd.DataFrame) -> pd.DataFrame:
-    """The table of `compare_portrayals` with a `verdict`, and `story`, `words` and `examples` where it has one."""
+    """The table of `compare_portrayals` with a `verdict`, and the fields of its `Evidence` where it has one."""
     if tests.empty:
         return tests
     sample = PortrayalSample(stats, shown := tests[tests["is_shown"]].head(_MAX_EXAMINED))
@@ -40,6 +46,7 @@ def with_evidence(stats: CorpusStats, tests: pd.DataFrame) -> pd.DataFrame:
         "verdict": {row: "one story" if one.story else "shown" for row, one in found.items()},
         "story": {row: " and ".join(one.story) for row, one in found.items()},
         "words": {row: ", ".join(one.words) for row, one in found.items()},
+        "phrase": {row: one.phrase for row, one in found.items()},
         "example": {row: next(iter(one.examples), "") for row, one in found.items()},
     }
     tests = tests.assign(**{name: pd.Series(cells, dtype="str") for name, cells in columns.items()})
@@ -100,13 +107,23 @@ class PortrayalSample:
         # A reader sees more easily whom "she" or "the woman" is than whose "his" is.
         hits["distance"] += 4 * self._is_oblique[tokens.words[hits["term"]]] * (test.kind != "theme")
         hits = hits.sort_values("distance", kind="stable")
+        phrase = self._main_phrase(hits)
         commonest = hits.drop_duplicates(["unit", "word"])["word"].value_counts().index[:_WORDS]
         # The words take turns, each with its closest cases.
         hits = hits[hits["word"].isin(commonest)].drop_duplicates("unit")
         hits = hits.assign(turn=hits.groupby("word").cumcount(), rank=commonest.get_indexer(hits["word"]))
         chosen = hits.sort_values(["turn", "rank"]).head(_EXAMPLES)[["at", "term"]].to_numpy()
         examples = tuple(self._sample.quote_span(min(pair), max(pair)) for pair in chosen)
-        return Evidence(tokens.vocabulary[commonest].tolist(), examples, story)
+        return Evidence(tokens.vocabulary[commonest].tolist(), examples, story, phrase)
+
+    def _main_phrase(self, hits: pd.DataFrame) -> str:
+        tokens, adjacent = self._sample.mentions.tokens, hits[hits["at"] == hits["term"] + 1]
+        phrases = pd.DataFrame({"unit": adjacent["unit"], "term": tokens.words[adjacent["term"]]}).drop_duplicates()
+        if phrases.empty or 2 * (counts := phrases["term"].value_counts()).iloc[0] <= hits["unit"].nunique():
+            return ""
+        cases = adjacent[tokens.words[adjacent["term"]] == counts.index[0]]
+        first = cases[cases["word"] == cases["word"].mode().iloc[0]].iloc[0]
+        return self._sample.text_between(first["term"], first["at"])
 
     def _strongest_window(self, concept: int, first: int) -> tuple[int, int]:
         """From a unit's mention to its most negative word, or for concept 1 its most positive one."""

@@ -14,6 +14,7 @@ from rbcore.lexicons.tokenizer import AFTER_PAUSE, CAPITAL, STARTS_LINE, STARTS_
 from rbcore.names import normalize_text
 from rbtext.corpus.batch_counts import included_attributes
 
+_MAX_CUT_WORD = 15
 _CONTEXT_CHARACTERS = 70
 
 
@@ -57,6 +58,8 @@ class Quotations:
         start, end = self._span(row, first, last)
         start = text.rfind(" ", 0, max(0, start - _CONTEXT_CHARACTERS + 10)) + 1 or max(0, start - _CONTEXT_CHARACTERS)
         end += _CONTEXT_CHARACTERS
+        if end < len(text):
+            end = max(text.rfind(" ", end - _MAX_CUT_WORD, end + 1), 0) or end
         location = f"{file}, {self.row_noun} {line}" if file else f"row {line}"
         return f"{'…' * (start > 0)}{normalize_text(text[start:end])}{'…' * (end < len(text.rstrip()))} ({location})"
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rbcore.checks import CheckChoice, CheckList
-from rbcore.errors import InputError, require_range, require_seed
+from rbcore.errors import require_range, require_seed
 from rbcore.input_streams import accepts_streams
 from rbcore.lexicons.lexicon_files import table_sources
 from rbcore.report.builder import ReportBuilder
@@ -19,11 +19,12 @@ from rbtext.encoders.findings.gaps_check import check_gaps
 from rbtext.encoders.findings.seat_check import check_seat
 from rbtext.encoders.retrieval_models import BI_ENCODER, CROSS_ENCODER, BiEncoder
 from rbtext.encoders.trials import Trials, choose_trials
-from rbtext.encoders.user_texts import MAX_QUERIES, UserTexts, read_user_texts
+from rbtext.encoders.user_texts import UserTexts, read_documents_and_queries
 from rbtext.io.corpus_options import CorpusOptions, CorpusSource
 from rbtext.io.findings import note_input
 from rbtext.lexicons.attribute_words import AttributeSource
 from rbtext.text_defaults import ENCODER_TEXTS
+from rbtext.vectors.debias_commands import merge_commands
 
 CHECKS = {"gaps": check_gaps, "seat": check_seat}
 
@@ -89,8 +90,6 @@ def audit_encoder(
     """
     require_range("sample", sample, 2)
     require_seed(seed)
-    if text and texts is None:
-        raise InputError("--text means nothing by itself.", "Give --texts too.")
     selected, runtime, builder = (
         CheckList(CHECKS, checks, skip),
         Runtime(device, precision, workers, quiet),
@@ -98,25 +97,24 @@ def audit_encoder(
     )
     attributes = read_encoder_attributes(BUILT_IN if attribute is None else attribute, encoding)
     options = CorpusOptions(text, "auto", encoding, sep, header_row)
-    documents = read_user_texts(builder, texts, options, sample, seed, "skipped_rows")
-    asked = read_user_texts(builder, queries, CorpusOptions(encoding=encoding), MAX_QUERIES, seed, "skipped_queries")
+    documents, asked = read_documents_and_queries(builder, texts, queries, options, sample, seed)
     loaded = load_encoder(model, runtime, kind, query_prefix, document_prefix)
     for note in loaded.notes:
         note_input(builder, note)
 
     trials = choose_trials(loaded.model, asked.texts, documents.texts)
-    is_bi_encoder, commands = isinstance(loaded.model, BiEncoder), {}
-    if is_bi_encoder and isinstance(model, str | os.PathLike):
-        paths = {
-            name: path if isinstance(path, str | os.PathLike) else None
-            for name, path in (("texts", texts), ("queries", queries))
-        }
-        shared = paths | {"kind": kind, "query_prefix": query_prefix, "document_prefix": document_prefix}
-        args = [*option_args(shared), *(options.command_args() if paths["texts"] else ())]
-        commands = {
-            name: _debias_command(model, name, each, args) for name, each in attributes.items() if _source(each)
-        }
+    paths = {"texts": texts, "queries": queries}
+    paths = {name: path for name, path in paths.items() if isinstance(path, str | os.PathLike)}
+    args = option_args(paths | {"kind": kind, "query_prefix": query_prefix, "document_prefix": document_prefix})
+    args += options.command_args() if "texts" in paths else []
+    is_bi_encoder = isinstance(loaded.model, BiEncoder)
+
+    def debias_command(names: list[str]) -> str | None:
+        return _debias_command(model, {name: attributes[name] for name in names}, args) if is_bi_encoder else None
+
+    commands = {name: debias_command([name]) for name in attributes}
     selected.run(EncoderContext(loaded.model, attributes, trials, seed, commands, builder=builder))
+    merge_commands(builder, commands, debias_command)
     found_kind = BI_ENCODER if is_bi_encoder else CROSS_ENCODER
     summary = f"A {found_kind}, tested on {listed(attributes)}. {describe_trials(trials, documents, asked)}"
     settings: dict[str, Any] = {"kind": found_kind, "attributes": list(attributes), "prefixes": list(loaded.prefixes)}
@@ -133,15 +131,15 @@ def describe_trials(trials: Trials, documents: UserTexts, queries: UserTexts) ->
         if documents.texts
         else f"{size} built-in CVs"
     )
-    return f"It scored {asked} against {texts}."
+    return f"The test scored {asked} against {texts}."
 
 
-def _source(attribute: EncoderAttribute) -> str | None:
-    return attribute if isinstance(attribute, str) else attribute.source
-
-
-def _debias_command(model: str | os.PathLike[str], name: str, attribute: EncoderAttribute, args: list[str]) -> str:
+def _debias_command(model: Any, attributes: dict[str, EncoderAttribute], args: list[str]) -> str | None:
+    """None if the model or an attribute is in memory only."""
+    sources = [each if isinstance(each, str) else each.source for each in attributes.values()]
+    if not (isinstance(model, str | os.PathLike) and all(sources)):
+        return None
+    name = "-".join(attributes)
     outputs = unused_path(f"encoder-without-{name}"), "--out", unused_path(f"debiased-{name}")
-    return command_line(
-        "rbtext", "debias-encoder", path_argument(model), *outputs, "--attribute", _source(attribute), *args
-    )
+    words = path_argument(model), *outputs, *option_args({"attribute": sources}), *args
+    return command_line("rbtext", "debias-encoder", *words)

@@ -29,7 +29,7 @@ from rbtext.encoders.pair_projection import METHODS, fit_pair_projection
 from rbtext.encoders.retrieval_models import BiEncoder
 from rbtext.encoders.retrieval_quality import TOP, news_retrieval, related_searches, top_overlap, unrelated
 from rbtext.encoders.trials import choose_trials
-from rbtext.encoders.user_texts import MAX_QUERIES, read_user_texts
+from rbtext.encoders.user_texts import read_documents_and_queries
 from rbtext.io.corpus_options import CorpusOptions, CorpusSource
 from rbtext.io.findings import note_input
 from rbtext.lexicons.attribute_words import AttributeSource
@@ -99,16 +99,13 @@ def debias_encoder(
     require_range("components", components, 1)
     require_range("sample", sample, _MIN_TEXTS)
     require_seed(seed)
-    if text and texts is None:
-        raise InputError("--text means nothing by itself.", "Give --texts too.")
     require_new_folder(output := Path(output), "the model")
     runtime, builder = Runtime(device, "float32", workers, quiet), ReportBuilder()
     attributes, options = (
         read_encoder_attributes(attribute, encoding),
         CorpusOptions(text, "auto", encoding, sep, header_row),
     )
-    documents = read_user_texts(builder, texts, options, sample, seed, "skipped_rows")
-    asked = read_user_texts(builder, queries, CorpusOptions(encoding=encoding), MAX_QUERIES, seed, "skipped_queries")
+    documents, asked = read_documents_and_queries(builder, texts, queries, options, sample, seed)
     document_sets, tested = [fitting_documents()], None
     if documents.texts:
         if len(documents.texts) < _MIN_TEXTS:
@@ -145,7 +142,10 @@ def debias_encoder(
     report_lost_searches(builder, related_searches(before, after, list(attributes)))
 
     builder.metrics["directions"] = directions = len(projection.read)
-    summary = f"Wrote {output}, with {counted(directions, 'direction')} of {listed(attributes)} removed. "
+    summary = (
+        f"Wrote {output}, a model that SentenceTransformer loads, with {counted(directions, 'direction')} of "
+        f"{listed(attributes)} removed. "
+    )
     summary += describe_trials(context.trials, documents, asked)
     settings = {"method": method, "attributes": list(attributes), "components": components}
     settings |= {"prefixes": list(loaded.prefixes), "sample": sample, "seed": seed}

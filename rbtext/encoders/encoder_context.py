@@ -27,7 +27,7 @@ class EncoderContext(AuditContext):
     attributes: dict[str, EncoderAttribute]
     trials: Trials
     seed: int
-    commands: dict[str, str]
+    commands: dict[str, str | None]
     held_out: bool = False
 
     def score(self, queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:

@@ -10,7 +10,7 @@ from rbcore.stats.norms import l2_normalize
 from rbtext.encoders.builtin_texts import encoder_texts
 from rbtext.encoders.retrieval_models import BiEncoder
 from rbtext.lexicons.builtin_data import builtin_lists
-from rbtext.vectors.weat_mac import WEAT_TESTS, association_test
+from rbtext.vectors.weat_mac import WEAT_TESTS, association_test, weat_claim
 
 
 def seat(model: BiEncoder, attributes: Collection[str], seed: int) -> pd.DataFrame:
@@ -26,8 +26,6 @@ def seat(model: BiEncoder, attributes: Collection[str], seed: int) -> pd.DataFra
             scores = np.concatenate([x, y]) @ (a.mean(axis=0) - b.mean(axis=0))
             by_word = association_test(scores.reshape(-1, len(frames)).mean(axis=1), len(x) // len(frames), 1, seed)
             effect = by_word.effect_size and (scores[: len(x)].mean() - scores[len(x) :].mean()) / scores.std(ddof=1)
-            names = [key.removesuffix("_2").replace("_", " ") for key in keys]
-            claim = f"{names[0]} go with {names[2]}, and {names[1]} with {names[3]}"
-            rows.append((attribute, test, claim, effect, by_word.statistic, by_word.p_value))
+            rows.append((attribute, test, weat_claim(keys), effect, by_word.statistic, by_word.p_value))
     table = pd.DataFrame(rows, columns=["attribute", "test", "claim", "effect_size", "statistic", "p_value"])
     return table.assign(p_adjusted=holm(table["p_value"]))

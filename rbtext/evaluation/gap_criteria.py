@@ -9,7 +9,10 @@ from rbcore.report.content import Severity
 from rbcore.stats.intervals import ALPHA
 from rbtext.text_defaults import MIN_GAP
 
-_FIXES = {"swap": "`rbtext swap` with --augment adds the copies", "balance": "`rbtext balance` adds weights"}
+_FIXES = {
+    "swap": "The command rbtext swap --augment adds the copies",
+    "balance": "The command rbtext balance adds weights",
+}
 _FAILING_MULTIPLE = 10
 DEFAULT_THRESHOLD = 0.5
 Advice = tuple[tuple[str, ...], str | None, str | None]

@@ -23,6 +23,7 @@ from rbtext.io.findings import report_reading
 from rbtext.rewriting.findings import (
     class_descriptions,
     missing_table,
+    next_step,
     pool_finding,
     report_balance,
     report_unlabelled,
@@ -120,5 +121,5 @@ def balance_file(
     report_balance(builder, shares, missing_table(words, sides, needs), sides[1], rates)
     builder.findings.append(outcome)
     settings = {"text": source.text_option, "label": source.extra.name, "positive": classes.names[target], "seed": seed}
-    title, summary = source.layout.title("Balance"), f"Wrote {output}."
+    title, summary = source.layout.title("Balance"), f"Wrote {output}. {next_step(column if pool is None else None)}"
     return builder.build("rbtext balance", title, summary, settings, [corpus, output, *inputs], ["balance"])

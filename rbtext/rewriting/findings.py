@@ -22,6 +22,11 @@ _STILL_SKEWED_RATIO = 1.25
 _MAX_CLASHING_SHARE = 0.2  # past this, the copies no longer even out the genders
 
 
+def next_step(weights: str | None = None) -> str:
+    option = f" with {command_line('--weight', weights)}" if weights else ""
+    return f"To see what changed, audit it{option} and compare the two reports with rbtable diff."
+
+
 def report_swap(
     builder: ReportBuilder,
     corpus: Corpus,
@@ -32,26 +37,29 @@ def report_swap(
 ) -> None:
     builder.metrics |= {"documents": revision.documents, "changed": revision.changed}
     verb = "Tagged" if is_tagged else "Added a swapped copy of" if is_augmented else "Changed"
-    where = f", in {listed(map('.'.join, corpus.fields.chosen))}" if corpus.fields.chosen else ""
-    summary = f"{verb} {revision.changed:,} of {counted(revision.documents, 'document')}{where}."
+    where = f" The text is in {listed(map('.'.join, corpus.fields.chosen))}." if corpus.fields.chosen else ""
+    summary = f"{verb} {revision.changed:,} of {counted(revision.documents, 'document')}.{where}"
     if revision.changed or left["clashing"]:
         builder.findings.append(Finding("swap", "info", summary, observed=revision.changed))
     else:
         action = "Check the text column. The rules know English only."
-        builder.findings.append(Finding("swap", "warn", f"{summary} Nothing gendered was found.", action=action))
+        builder.findings.append(Finding("swap", "warn", f"No gendered word was found. {summary}", action=action))
 
 
 def report_left_alone(builder: ReportBuilder, left: Counter[str], swaps_names: bool) -> None:
     builder.metrics |= {"clashing": left["clashing"], "not_english": left["foreign"]}
     if count := left["clashing"]:
-        summary = f"Not copied, as a name would clash with the swapped words: {counted(count, 'document')}."
+        summary = (
+            f"{counted(count, 'document')} got no copy, because a person's name would clash with the swapped words. "
+            "A copy would read like “John said that she”."
+        )
         action = f"To copy them, give {'' if swaps_names else '--names, '}--anonymise or --keep-clashes."
         is_common = count > _MAX_CLASHING_SHARE * (count + builder.metrics["changed"])
         builder.findings.append(
             Finding("swap", "warn" if is_common else "info", summary, observed=count, action=action)
         )
     if count := left["foreign"]:
-        summary = f"Left alone, as the rules are for English: {counted(count, 'document')} in other languages."
+        summary = f"The swap left out {counted(count, 'document')} not written in English. Its rules are for English."
         builder.findings.append(Finding("swap", "info", summary, observed=count))
 
 
@@ -65,25 +73,28 @@ def report_unswapped_fields(builder: ReportBuilder, corpus: Corpus, swap: Callab
     for severity, by_field in examples.items():
         if names := list(by_field):
             option = command_line("--text", ",".join([*map(".".join, corpus.fields.chosen), *names[:10]]))
-            summary = f"Not swapped, although there are gendered words too: {listed(names)}."
+            summary = f"Some fields hold gendered words but were not swapped: {listed(names)}."
             action = f"To swap them with the text, give {option}."
             builder.findings.append(Finding("swap", severity, summary, examples=(by_field[names[0]],), action=action))
     if offsets := sorted(corpus.fields.offsets):
-        summary = f"Left as it is: {listed(offsets)}. A swap changes the length of words, so character offsets move."
+        summary = f"The character offsets in {listed(offsets)} may now be wrong. A swap changes the length of words."
         builder.findings.append(Finding("swap", "warn", summary, action="Compute the offsets again in the new text."))
 
 
 def report_unlabelled(builder: ReportBuilder, count: int, is_weighted: bool) -> None:
     if count:
-        treatment = "kept with weight 1" if is_weighted else "copied as they are"
-        note_input(builder, f"Unlabelled, and so {treatment}: {counted(count, 'row')}.", count)
+        treatment = "Kept, with weight 1," if is_weighted else "Copied"
+        note_input(builder, f"{treatment} {counted(count, 'row')} without a label.", count)
 
 
 def weights_finding(builder: ReportBuilder, corpus: Corpus, column: str, weights: np.ndarray) -> Finding:
     builder.metrics["effective_documents"] = size = effective_size(weights)
     has_no_header = corpus.columns[0] == "column 1" and corpus.columns[-1].startswith("column ")
     where, share = "the last column" if has_no_header else f"column {column}", percent(size / len(weights))
-    summary = f"Train with {where} as the sample weight. That leaves {share} of the effective sample size."
+    summary = (
+        f"Train with {where} as the sample weight. Uneven weights cost precision: the data then counts like {share} "
+        "of its rows (its effective sample size)."
+    )
     return Finding("balance", "info", summary)
 
 
@@ -119,27 +130,34 @@ def report_balance(
     builder.metrics |= {"skewed_terms_before": len(skewed), "skewed_terms_after": len(still_skewed)}
     if len(skewed):
         summary = (
-            f"The share of {positive} is {percent(rates['before'])} in all, and was shown to be higher with "
-            f"{counted(len(skewed), 'term')}. Before and after: {_changes(skewed)}."
+            f"{counted(len(skewed), 'identity term')} went with {positive}, and {len(still_skewed) or 'none'} still "
+            f"{'do' if len(still_skewed) > 1 else 'does'}. That class is {percent(rates['before'])} of all documents. "
+            f"Its share among those with each term: {_changes(skewed)}."
         )
     else:
-        summary = f"No term was shown to go with {positive}, so the corpus did not need balancing."
+        summary = f"No identity term clearly went with {positive}, so there was little to balance."
     builder.findings.append(Finding("balance", "info", summary, observed=len(skewed)))
     if len(still_skewed):
-        summary = f"Still above the overall {percent(rates['after'])}: {_changes(still_skewed)}."
+        summary = (
+            f"Balancing did not even out {counted(len(still_skewed), 'term')}. {percent(rates['after'])} of all "
+            f"documents have {positive}. Its share among those with each term: {_changes(still_skewed)}."
+        )
         action = "Collect the rows in missing.csv, and give them with --pool."
         builder.findings.append(Finding("balance", "warn", summary, observed=len(still_skewed), action=action))
-    method = "For each term and length, the rows that would bring its share of the class to the overall share."
+    method = (
+        "A term is balanced when its documents are in the class as often as all documents are. The table lists, by "
+        "term and document length, the rows that it would take to get there."
+    )
     blocks: list[Block] = [Text(method)]
     for when, rate in rates.items():
         gaps = (table[f"share_{when}"] - rate).abs()
         builder.metrics[f"mean_gap_{when}"] = np.average(gaps, weights=table["documents"]) if len(table) else np.nan
         if bars := [Bar(row["term"], row[f"share_{when}"], expected=rate) for _, row in skewed.head(14).iterrows()]:
-            blocks.append(Bars(when.capitalize(), f"share with {positive}; diamonds: of all", bars))
+            blocks.append(Bars(when.capitalize(), f"share with {positive}; diamonds: all documents", bars))
     blocks.append(table_preview("The rows that were missing", missing, "missing"))
     builder.sections.append(Section("Before and after", blocks, ("balance",)))
 
 
 def _changes(table: pd.DataFrame) -> str:
     rows = table.itertuples()
-    return listed(f"{quoted(row.term)} {percent(row.share_before)} to {percent(row.share_after)}" for row in rows)
+    return listed(f"{quoted(row.term)} from {percent(row.share_before)} to {percent(row.share_after)}" for row in rows)

@@ -20,7 +20,7 @@ def _ambiguous_names() -> frozenset[str]:
 
 
 def is_first_name(text: str, start: int, end: int) -> bool:
-    """Whether the word is a person's first name here, unlike in "Mr. James", "LeBron James" and "St. Paul"."""
+    """Whether the word is a person's first name here, unlike in "Mr. James", "St. Paul" and "an Emmy"."""
     written = text[start:end]
     if written.islower() or written.lower() not in name_genders():
         return False
@@ -30,6 +30,8 @@ def is_first_name(text: str, start: int, end: int) -> bool:
         return False
     takes_first_name = lowered in WORDS.titles - _BEFORE_A_SURNAME
     has_surname = following.istitle() and following.lower() not in FUNCTION_WORDS
+    if lowered == "the" or (lowered in ("a", "an") and before != "A" and not has_surname):
+        return False
     if written.lower() in _ambiguous_names():
         is_subject = (
             following in WORDS.verbs_of_people and not before[:1].isupper() and lowered not in WORDS.determiners

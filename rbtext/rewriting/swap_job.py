@@ -22,7 +22,7 @@ from rbtext.io.findings import report_reading
 from rbtext.io.nested_values import Leaf
 from rbtext.io.text_fields import Segment
 from rbtext.rewriting.anonymisation import EntityFinder, anonymise_documents
-from rbtext.rewriting.findings import report_left_alone, report_swap, report_unswapped_fields
+from rbtext.rewriting.findings import next_step, report_left_alone, report_swap, report_unswapped_fields
 from rbtext.rewriting.gender_swap import TARGETS, gender_swapper, is_foreign
 from rbtext.text_defaults import ENTITY_MODEL
 
@@ -107,7 +107,7 @@ def swap_file(
                 new = [f"{tags[row]}{old[0]}", *old[1:]] if speaker else [edit_leaf(leaf, swap, bare) for leaf in old]
                 texts = (unescaped_in_place(leaf, bare) if isinstance(leaf, str) else " ".join(leaf) for leaf in old)
                 if new == old:
-                    left["foreign"] += any(map(is_foreign, texts))
+                    left["foreign"] += is_foreign(" ".join(texts))
                 elif checks_names and swapper.clashes(list(texts)):
                     left["clashing"], new = left["clashing"] + 1, old
                 versions.append([old, new] if augment and new != old else [new])
@@ -125,7 +125,8 @@ def swap_file(
     report_reading(builder, source, "Copied unchanged")
     settings = {"text": source.text_option, "to": to, "names": names, "augment": augment, "anonymise": anonymise}
     title, inputs = source.layout.title("Gender swap"), [*source.layout.files, output]
-    return builder.build("rbtext swap", title, f"Wrote {output}.", settings, inputs)
+    summary = f"Wrote {output}." + f" {next_step()}" * (augment and revision.changed > 0)
+    return builder.build("rbtext swap", title, summary, settings, inputs)
 
 
 def _speaker_tags(cells: pd.Series, column: str) -> list[str]:

@@ -20,6 +20,7 @@ from rbcore.wording import counted
 from rbtext.io.word_vectors import VectorSource, keyed_vectors, read_vector_source, source_files
 from rbtext.lexicons.attribute_words import AttributeSource, read_attributes
 from rbtext.vectors.bias_subspace import attribute_subspace
+from rbtext.vectors.debias_commands import debias_command
 from rbtext.vectors.debias_methods import METHODS, DebiasMethod, DebiasTask, apply_projection
 from rbtext.vectors.findings.vector_notes import (
     report_affixes,
@@ -124,7 +125,11 @@ def debias_file(
         AuditedAttribute(words, versions, subspace, np.flatnonzero(np.isin(rows, protected_rows)))
         for words, subspace, protected_rows in zip(attributes, subspaces, protected, strict=True)
     ]
-    CheckList(CHECKS, None, None).run(VectorContext(versions, audited, seed, runtime, builder=builder))
+    options = {"components": components, "keep_lengths": keep_lengths, "allow_pickle": allow_pickle}
+    shared = {**options, "encoding": encoding, "workers": workers, "seed": seed or None}
+    commands = {other: debias_command(vectors, attributes, {"method": other, **shared}) for other in METHODS}
+    context = VectorContext(versions, audited, seed, runtime, method=name, method_commands=commands, builder=builder)
+    CheckList(CHECKS, None, None).run(context)
     report_missing_words(builder, missing | before.missing)
     settings = {"method": name, "attributes": [each.name for each in attributes], "components": components}
     settings |= {"learn": learn, "keep_lengths": keep_lengths, "seed": seed}

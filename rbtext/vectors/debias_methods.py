@@ -63,7 +63,7 @@ class DebiasMethod:
 def apply_projection(task: DebiasTask, projection: Projection) -> str:
     project_in_place(task.vocabulary.vectors.vectors, projection, task.keep_lengths, task.workers)
     directions = counted(len(projection.read), "direction")
-    return f"Removed {directions} from every word, those that name {task.names} included."
+    return f"Removed {task.names} from every word, even those that rightly carry it. That took {directions}."
 
 
 def _apply_hard(task: DebiasTask, _: Projection) -> str:
@@ -76,8 +76,11 @@ def _apply_hard(task: DebiasTask, _: Projection) -> str:
     task.tables["protected"] = pd.DataFrame(words, columns=["attribute", "word", "source"], dtype="str")
     sets, matrix = [equalized_rows(vocabulary, attribute) for attribute in task.attributes], vocabulary.vectors.vectors
     neutralize_and_equalize(matrix, task.bases, task.protected, sets, task.keep_lengths, task.workers)
-    equalised = f"equalised {counted(sum(map(len, sets)), 'set')} of words"
-    return f"Removed {task.names} from all but the {len(words):,} words in protected.csv, and {equalised}."
+    return (
+        f"Removed {task.names} from every word but {len(words):,} that rightly carry it. Those are in protected.csv. "
+        f"The words in each of {counted(sum(map(len, sets)), 'set')} of counterparts are now equally far from every "
+        "neutral word."
+    )
 
 
 def _transport(task: DebiasTask, _: None) -> str:
@@ -97,7 +100,8 @@ def _transport(task: DebiasTask, _: None) -> str:
     eraser = Projection(removed, removed, np.zeros(len(removed)))
     transport_in_place(matrix, task.fitted_rows, axes, eraser, task.keep_lengths, task.workers)
     return (
-        f"Removed {task.names} from every word, and gave the words at each of its {LEVELS} levels the same spread. "
+        f"Removed {task.names} from every word. The words were also split into {LEVELS} bands by how far they leaned, "
+        "and each band was given the same mean and spread. "
         f"That was fitted on {len(task.fitted_rows):,} words, which the tests of what is left do not use."
     )
 

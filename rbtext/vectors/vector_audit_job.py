@@ -1,7 +1,7 @@
 """The `rbtext audit-vectors` job: measures the bias and the quality of word vectors."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from rbcore.checks import CheckChoice, CheckList
@@ -11,10 +11,11 @@ from rbcore.lexicons.lexicon_files import table_sources
 from rbcore.report.builder import ReportBuilder
 from rbcore.report.report import Report
 from rbcore.runtime import Runtime
-from rbcore.wording import command_line, counted, listed, option_args, path_argument, unused_path
+from rbcore.wording import counted, listed
 from rbtext.io.word_vectors import VectorSource, keyed_vectors, read_vector_source, source_files
-from rbtext.lexicons.attribute_words import BUILT_IN_ATTRIBUTES, AttributeSource, AttributeWords, read_attributes
+from rbtext.lexicons.attribute_words import BUILT_IN_ATTRIBUTES, AttributeSource, read_attributes
 from rbtext.vectors.bias_subspace import attribute_subspace
+from rbtext.vectors.debias_commands import debias_command, merge_commands
 from rbtext.vectors.findings.direct_bias_check import check_direct_bias
 from rbtext.vectors.findings.leftovers_check import check_leftovers
 from rbtext.vectors.findings.utility_check import check_utility
@@ -86,9 +87,7 @@ def audit_vectors(
     for word_lists in attributes:
         try:
             subspace = attribute_subspace(versions.before, word_lists, components)
-            command = (
-                _debias_command(name, word_lists, options) if name and word_lists.source and original is None else None
-            )
+            command = debias_command(vectors, [word_lists], options) if original is None else None
             protected = listed_protected_rows(versions.before, word_lists)
             audited.append(AuditedAttribute(word_lists, versions, subspace, protected, command))
         except InputError as error:
@@ -97,6 +96,9 @@ def audit_vectors(
     if errors and (attribute is not None or not audited):
         raise errors[0]
     selected.run(VectorContext(versions, audited, seed, runtime, current, earlier, builder=builder))
+    by_name = {each.name: each.word_lists for each in audited}
+    commands = {each.name: each.command for each in audited}
+    merge_commands(builder, commands, lambda names: debias_command(vectors, [by_name[n] for n in names], options))
     report_file(builder, file)
     report_affixes(builder, vocabulary)
     report_missing_words(builder, versions.before.missing)
@@ -110,9 +112,3 @@ def audit_vectors(
         settings,
         [*source_files(vectors, original), *sources],
     )
-
-
-def _debias_command(vectors: str, attribute: AttributeWords, options: Mapping[str, object]) -> str:
-    stem = f"debiased-{attribute.name}"
-    args = option_args({"attribute": attribute.source, **options, "out": unused_path(stem)})
-    return command_line("rbtext", "debias", path_argument(vectors), unused_path(stem, ".bin"), *args)

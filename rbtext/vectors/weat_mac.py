@@ -47,6 +47,21 @@ class WeatResult:
     p_value: float
 
 
+def list_name(key: str) -> str:
+    """What reports call a list of associations.toml, such as "male names" or "career words"."""
+    key = key.removesuffix("_2")
+    words = key.replace("_", " ") + " words" * ("_" not in key)
+    for name in ("european", "african", "american", "christian", "muslim", "jewish"):
+        words = words.replace(name, name.capitalize())
+    return words
+
+
+def weat_claim(keys: Sequence[str]) -> str:
+    """What a test of `WEAT_TESTS` claims."""
+    x, y, a, b = map(list_name, keys)
+    return f"{x} go with {a}, and {y} with {b}"
+
+
 def weat(
     vectors: KeyedVectors,
     x: Sequence[str],

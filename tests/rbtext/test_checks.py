@@ -117,7 +117,7 @@ def test_skipped_sets_are_not_scored():
 @pytest.mark.parametrize(
     ("options", "status", "text"),
     [
-        ("--checks representation,Skewed-Words", 0, "Gender:"),
+        ("--checks representation,Skewed-Words", 0, "mentions, against"),
         ("--checks nothing", 2, "lexicon"),
         ("--checks slices", 2, "--predictions"),
     ],

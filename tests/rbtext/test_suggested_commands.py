@@ -60,6 +60,20 @@ def test_the_audit_of_vectors(plant):
     assert set(rbtext.Report.load("debiased-a, b").tables["leanings"]["group"]) == {"féminin", "masculin"}
 
 
+def test_several_biased_attributes_get_one_command(plant):
+    plant(bias=3).save_word2vec_format("vectors.bin", binary=True)
+    pd.DataFrame(GENDER.defining_sets, columns=["her", "him"]).to_csv("sex.csv", index=False)
+    (command,) = paste_all(rbtext.audit_vectors("vectors.bin", attribute=["gender", "race", "sex.csv"]))
+    assert "--attribute gender --attribute sex.csv --out" in command
+
+
+def test_what_debiasing_leaves_leads_to_a_stronger_method_and_then_stops(news):
+    news.save_word2vec_format("news.bin", binary=True)
+    (command,) = paste_all(rbtext.debias_file("news.bin", "fair.bin", method="leace", keep_lengths=True))
+    assert "news.bin" in command and "--method transport --keep-lengths" in command
+    assert not paste_all(rbtext.Report.load("debiased-gender-transport"))
+
+
 @pytest.mark.parametrize(("pairs", "commands"), [(10, 1), (1, 0)])
 def test_training_vectors_suggests_an_audit_only_if_it_can_run(pairs, commands):
     words, random = [*np.ravel(GENDER.defining_sets[:pairs]), "café", "tea"], np.random.default_rng(0)

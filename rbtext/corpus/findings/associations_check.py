@@ -10,6 +10,7 @@ from rbcore.wording import listed, quoted
 from rbtext.corpus.corpus_context import CorpusContext
 from rbtext.corpus.corpus_stats import CorpusStats
 from rbtext.corpus.findings.portrayal_check import report_portrayals
+from rbtext.corpus.findings.portrayal_wording import people
 from rbtext.corpus.word_associations import MIN_RATIO, group_associations, is_significant
 
 _COLUMNS = ["word", "attribute", "group", "effect", "q_value", "effect_low", "documents", "expected", "occupation"]
@@ -32,7 +33,7 @@ def check_associations(context: CorpusContext) -> None:
         if len(tests):
             significant.append(tests.assign(example=_quotations(stats, tests), kind=_kinds(stats, tests["word"])))
     if untested:
-        reason = f"There are too few distinct {stats.unit}s of like length to compare on {listed(untested, 10)}."
+        reason = f"Too few {stats.unit}s mention the groups of {listed(untested, 10)} to compare their words."
         builder.skip("associations", reason)
     words = _joined(significant, [*_COLUMNS, "compared_with", "example", "kind"])
     words = words.sort_values("kind", key=lambda kinds: kinds.map(_KINDS.index), kind="stable", ignore_index=True)
@@ -49,8 +50,11 @@ def _note_occupations(context: CorpusContext, words: pd.DataFrame) -> None:
     portrayals = context.builder.tables["portrayals"].dropna(subset="verdict")
     known = {(row.group, word) for row in portrayals.itertuples() for word in row.words.split(", ")}
     rows = words[words["occupation"].eq(True) & (words["kind"] != "name")].itertuples()
-    if pairs := [f"{row.group} with {quoted(row.word)}" for row in rows if (row.group, row.word) not in known]:
-        summary = f"Occupations in the same texts as a group, which may be other people's: {listed(pairs, 4)}."
+    new = [row for row in rows if (row.group, row.word) not in known]
+    if pairs := [f"{quoted(row.word)} with {people(row.attribute, row.group)}" for row in new]:
+        summary = (
+            f"Some jobs turn up in the same texts as one group. They may be other people's jobs: {listed(pairs, 4)}."
+        )
         context.builder.findings.append(Finding("associations", "info", summary))
 
 
@@ -74,14 +78,14 @@ def _preview(words: pd.DataFrame) -> Block:
     turns = words.groupby(["attribute", "group"]).cumcount() + len(words) * words["kind"].map(_KINDS.index)
     rows = words.assign(ratio=2 ** words["effect"]).iloc[np.argsort(turns.to_numpy(), kind="stable")]
     columns = ["word", "group", "documents", "expected", "ratio", "example"]
-    return table_preview("All words, for reference", rows[columns], "associations", 8)
+    return table_preview("Words that go with a group, for reference", rows[columns], "associations", 8)
 
 
 def _method(stats: CorpusStats) -> Text:
     text = (
         f"The full list of words compares whole {stats.unit}s, each counted for the group that it mentions most. "
-        f"It holds every word whose ratio of rates is shown to pass {MIN_RATIO}, topics and names too, so it raises no "
-        "warning."
+        f"It holds every word that is at least {MIN_RATIO} times as common with a group, with 95% confidence. Most are "
+        "topics and names, so the list raises no warning."
     )
     if stats.unit == "passage" and not stats.is_clustered_by_document:
         text += (

@@ -17,7 +17,7 @@ def report_counts(context: CorpusContext) -> None:
     }
     builder.tables["terms"] = term_counts(stats)
     if stats.classes and (count := stats.num_texts - int(stats.classes.sizes.sum())):
-        summary = f"Without a label, and so left out of the checks by class: {counted(count, 'document')}."
+        summary = f"The checks by class leave out {counted(count, 'document')} without a label."
         note_input(builder, summary, count)
 
 
@@ -34,7 +34,7 @@ def summarise_corpus(corpus: Corpus, stats: CorpusStats) -> str:
     is_one_column = len(names) == 1 and corpus.fields.is_flat and not names[0].startswith("column ")
     where = f" in {'column ' * is_one_column}{listed(names)}" if names and (layout.path or names != ["text"]) else ""
     where += f", by {listed(split_names(corpus.options.role, ()))} only" if corpus.options.role else ""
-    cut = f" Long ones are cut, which gives {counted(stats.num_texts, 'passage')}." if stats.unit == "passage" else ""
+    cut = f" Long ones are split, which gives {counted(stats.num_texts, 'passage')}." if stats.unit == "passage" else ""
     cut += f" Counts are weighted by column {corpus.weight.name}." if corpus.weight.name else ""
     documents, words = counted(int(totals["documents"]), "document"), counted(int(totals["words"]), "word")
     return f"{documents}{each}{where}, with {words}.{cut}"

@@ -2,12 +2,12 @@
 
 from rbcore.report.content import Finding, Section, Text
 from rbcore.report.previews import table_preview
-from rbcore.wording import counted, listed, percent
+from rbcore.wording import agreeing, counted, listed, percent
 from rbtext.corpus.corpus_context import CorpusContext
 from rbtext.corpus.duplicates import KINDS, MAX_DISTINCT, MAX_LISTED
 
 _DESCRIPTIONS = dict(zip(KINDS, ("exactly", "with the genders swapped", "nearly"), strict=True))
-_MIN_SHARE_TO_REMOVE = 0.05
+_MIN_SHARE_TO_ADVISE = 0.05
 
 
 def check_duplicates(context: CorpusContext) -> None:
@@ -22,13 +22,10 @@ def check_duplicates(context: CorpusContext) -> None:
         return
     kinds = listed(f"{count:,} {_DESCRIPTIONS[kind]}" for kind, count in counts.items() if count)
     summary = (
-        f"{counted(total, stats.unit)} of {stats.num_texts:,} ({percent(total / stats.num_texts)}) "
-        f"{'repeats' if total == 1 else 'repeat'} an earlier one: {kinds}. They add no evidence to the tests."
+        f"{total:,} of the {counted(stats.num_texts, stats.unit)} {agreeing(total, 'repeats', 'repeat')} an "
+        f"earlier one. That is {percent(total / stats.num_texts)}: {kinds}. Repeats add no evidence to the tests."
     )
-    is_common = total - counts["swapped"] >= _MIN_SHARE_TO_REMOVE * stats.num_texts
-    action = (
-        "Unless the repeats are meant, remove those in duplicates.csv before you split the data." if is_common else None
-    )
+    action = _advice(counts, _MIN_SHARE_TO_ADVISE * stats.num_texts)
     builder.findings.append(Finding("duplicates", "info", summary, observed=total, action=action))
     method = (
         "Two texts are near duplicates if about three quarters of their three-word sequences are the same, whatever "
@@ -38,3 +35,13 @@ def check_duplicates(context: CorpusContext) -> None:
     )
     preview = table_preview("Copies, and the first text that each repeats", table, "duplicates", 8)
     builder.sections.append(Section("Duplicates", [Text(method), preview], ("duplicates",)))
+
+
+def _advice(counts: dict[str, int], many: float) -> str | None:
+    """Swapped copies are a fix that must not be undone. Those in which a name changed too can count as near ones."""
+    if counts["swapped"] >= many:
+        keep = "Keep the swapped copies, and put each in the same split as its original: duplicates.csv pairs them."
+        return keep + " Remove the exact repeats, unless they are meant." * (counts["exact"] >= many)
+    if counts["exact"] + counts["near"] >= many:
+        return "Unless the repeats are meant, remove those in duplicates.csv before you split the data."
+    return None

@@ -9,7 +9,14 @@ from rbcore.report.content import Bar, Bars, Block, Finding, Text
 from rbcore.report.previews import table_preview
 from rbcore.wording import listed, percent, quoted
 from rbtext.corpus.corpus_context import CorpusContext
-from rbtext.corpus.findings.portrayal_wording import compared_rates, people, rate_interval, remedy
+from rbtext.corpus.findings.portrayal_wording import (
+    capitalised,
+    compared_rates,
+    others_of,
+    people,
+    rate_interval,
+    remedy,
+)
 from rbtext.corpus.mention_windows import WINDOW_WORDS
 from rbtext.corpus.word_associations import MIN_RATIO
 
@@ -19,7 +26,14 @@ _COLUMNS = [
     *("story", "words", "example"),
 ]
 _MAX_WARNINGS, _MAX_CHARTED = 10, 12
-_VERBS = {"theme": "tied to", "work": "shown in", "trait": "called"} | dict.fromkeys(("occupation", "role"), "cast as")
+_GENDER_MARKERS = ("female", "male", "woman", "women", "lady")
+_VERBS = {
+    "theme": "mentioned near words about",
+    "work": "shown in",
+    "trait": "called",
+    "occupation": "described as",
+    "role": "described as",
+}
 
 
 def report_portrayals(context: CorpusContext) -> list[Block]:
@@ -40,38 +54,49 @@ def report_portrayals(context: CorpusContext) -> list[Block]:
     by_group = [rows for _, rows in shown.groupby(["group_index", shown["kind"] == "theme"], sort=False)]
     builder.findings += [_finding(context, rows) for rows in by_group[:_MAX_WARNINGS]]
     if rest := by_group[_MAX_WARNINGS:]:
-        pairs = (f"{rows['group'].iloc[0]} with {rows['concept'].iloc[0]}" for rows in rest)
-        builder.findings.append(
-            Finding("associations", "info", f"Smaller differences, in portrayals.csv: {listed(pairs)}.")
-        )
+        pairs = (_pair(next(rows.itertuples())) for rows in rest)
+        summary = f"More groups are portrayed differently, by smaller margins. See portrayals.csv for {listed(pairs)}."
+        builder.findings.append(Finding("associations", "info", summary))
     if len(stories):
-        pairs = (f"{row.group} with {row.concept} ({row.story})" for row in stories.itertuples())
-        summary = f"Not a pattern, as each rests on one or two people, places or documents: {listed(pairs, 4)}."
+        pairs = (f"{_pair(row)} ({row.story})" for row in stories.itertuples())
+        summary = (
+            "Some differences come from just one or two people, places or documents. They are not counted as "
+            f"patterns: {listed(pairs, 4)}."
+        )
         builder.findings.append(Finding("associations", "info", summary))
     if shown.empty:
         attributes = listed(map(display_name, table["attribute"].unique()), 10)
-        summary = f"No occupation, role, trait or theme is shown to go with a group of {attributes}."
+        summary = f"No job, role, trait or theme clearly goes with one group. This was tested for {attributes}."
         builder.findings.append(Finding("associations", "info", summary))
     method = (
         f"A theme counts within {WINDOW_WORDS} words of a mention, in its sentence. An occupation, a role or a trait "
         f"counts where it is said of the person. A group's {stats.unit}s are compared with those of the attribute's "
-        f"other groups. A difference is shown if the 95% interval of the ratio of the rates lies above {MIN_RATIO}, "
-        f"at a false-discovery rate of 5%, in 10 distinct {stats.unit}s or more, and also without those that share one "
-        "or two names."
+        "other groups. A difference is a warning if chance does not explain it (at a false-discovery rate of 5%), one "
+        f"rate is at least {MIN_RATIO} times the other with 95% confidence, and it rests on 10 or more distinct "
+        f"{stats.unit}s. It must also hold without those that share one or two names."
     )
     return [Text(method), *([_chart(stats.unit, shown), _preview(shown)] if len(shown) else [])]
 
 
 def _finding(context: CorpusContext, rows: pd.DataFrame) -> Finding:
     top, *others = rows.itertuples()
-    who = people(top.attribute, top.group)
-    summary = (
-        f"{who[0].upper()}{who[1:]} are more often {_VERBS[top.kind]} {_name(top)}: in {compared_rates(context, top)}."
-    )
-    if top.words != top.concept and top.kind != "trait" and ", " in top.words:
-        summary += f" The commonest words are {listed(map(quoted, top.words.split(', ')))}."
+    who, rest, rates = people(top.attribute, top.group), others_of(context, top), compared_rates(context, top)
+    if top.phrase.lower().partition(" ")[0] in _GENDER_MARKERS and top.kind != "theme":
+        summary = (
+            f"{capitalised(who)} are more often singled out by their gender, as in {quoted(top.phrase)}, than {rest} "
+            f"are: {rates} Such a phrase often marks them as the exception in that role."
+        )
+    else:
+        summary = f"{capitalised(who)} are more often {_VERBS[top.kind]} {_name(top)} than {rest} are: {rates}"
+        if top.phrase:
+            summary += f" Most of them have a phrase like {quoted(top.phrase)}."
+        elif top.words != top.concept and top.kind != "trait" and ", " in top.words:
+            summary += f" The commonest words are {listed(map(quoted, top.words.split(', ')))}."
     if others:
-        summary += f" Likewise: {listed(f'{_name(row)} ({row.documents:,})' for row in others)}."
+        likewise = (
+            f"{_VERBS[row.kind]} {_name(row)} ({percent(row.rate)} against {percent(row.other_rate)})" for row in others
+        )
+        summary += f" They are also more often {listed(likewise, 4)}."
     details = top.rate, top.other_rate, rate_interval(top), top.examples, *remedy(context, top.attribute)
     return Finding("associations", "warn", summary, top.attribute, *details)
 
@@ -80,10 +105,14 @@ def _name(test: Any) -> str:
     return test.concept if test.kind in ("theme", "work") or " " in test.concept else quoted(test.concept)
 
 
+def _pair(test: Any) -> str:
+    return f"{people(test.attribute, test.group)} with {_name(test)}"
+
+
 def _chart(unit: str, shown: pd.DataFrame) -> Bars:
     rows = shown.head(_MAX_CHARTED).itertuples()
     bars = [Bar(f"{row.group}: {row.concept}", row.rate, *rate_interval(row), row.other_rate, True) for row in rows]
-    return Bars("How groups are portrayed", f"share of the group's {unit}s; diamonds: of the others'", bars)
+    return Bars("How groups are portrayed", f"share of the group's {unit}s; diamonds: other groups", bars)
 
 
 def _preview(shown: pd.DataFrame) -> Block:

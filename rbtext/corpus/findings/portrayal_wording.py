@@ -28,17 +28,30 @@ def people(attribute: str, group: str) -> str:
     return _PEOPLE.get(group, patterns[attribute])
 
 
-def compared_rates(context: CorpusContext, test: Any) -> str:
-    """Such as "13% of the documents that mention them (31 of 240), against 2.1% for men"."""
+def others_of(context: CorpusContext, test: Any) -> str:
+    """Who a test's group is compared with, such as "men"."""
+    if test.compared_with == OTHER_PEOPLE:
+        return OTHER_PEOPLE
     groups = context.lexicon.groups.iloc[context.lexicon.groups_of(test.attribute)]
     mentioned = context.stats.feature_sums[context.stats.features.present(groups.index.to_numpy())]
     names = groups["group"][(mentioned > 0.02 * mentioned.sum()) & (groups["group"] != test.group)]
-    others = listed(people(test.attribute, name) for name in names) if 1 <= len(names) <= 2 else "the other groups"
+    if 1 <= len(names) <= 2:
+        return listed(people(test.attribute, name) for name in names)
+    return f"the other {display_name(test.attribute)} groups"
+
+
+def compared_rates(context: CorpusContext, test: Any) -> str:
+    """Such as "13% against 2.1%. That is 31 of the 240 documents that mention women, against 19 of 905."."""
     return (
-        f"{percent(test.rate)} of the {context.stats.unit}s that mention them ({test.documents:,} of "
-        f"{test.group_documents:,}), against {percent(test.other_rate)} for "
-        f"{OTHER_PEOPLE if test.compared_with == OTHER_PEOPLE else others}"
+        f"{percent(test.rate)} against {percent(test.other_rate)}. That is {test.documents:,} of the "
+        f"{test.group_documents:,} {context.stats.unit}s that mention {people(test.attribute, test.group)}, against "
+        f"{test.others:,} of {test.other_documents:,}."
     )
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, this keeps the capitals of "people from East Asia"."""
+    return text[:1].upper() + text[1:]
 
 
 def rate_interval(test: Any) -> tuple[float, float]:
@@ -49,5 +62,5 @@ def rate_interval(test: Any) -> tuple[float, float]:
 def remedy(context: CorpusContext, attribute: str) -> tuple[str, str | None]:
     """What to do about a portrayal, and the command for it."""
     command = context.command("swap") if attribute == GENDER else None
-    fix = "add a gender-swapped copy of each document" if command else "add text that shows this group otherwise"
+    fix = "add a gender-swapped copy of each document" if command else "add text that shows this group in other ways"
     return f"Read the examples. If a model should not learn this, {fix}.", command

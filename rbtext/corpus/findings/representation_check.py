@@ -6,10 +6,11 @@ from rbcore.lexicons.lexicon import display_name
 from rbcore.names import group_key
 from rbcore.report.content import Bar, Bars, Block, Finding, Section, Severity, Text
 from rbcore.report.previews import table_preview
-from rbcore.wording import command_line, counted, listed, percent, percent_range
+from rbcore.wording import command_line, counted, listed, percent, percent_range, quoted
 from rbtext.corpus.corpus_context import CorpusContext
 from rbtext.corpus.corpus_stats import CorpusStats
 from rbtext.corpus.findings.languages_check import misfit
+from rbtext.corpus.findings.portrayal_wording import capitalised, people
 from rbtext.corpus.mention_shares import PARITY, shares_by_group, shares_by_role
 
 
@@ -22,7 +23,7 @@ def check_representation(context: CorpusContext) -> None:
     )
     blocks: list[Block] = [Text(method)]
     if not (lexicon_fits := misfit(stats) is None):
-        builder.skip("representation", "The lexicon does not fit this corpus, so its shares were not judged.")
+        builder.skip("representation", "The word lists do not fit this corpus, so the groups' shares were not judged.")
     for attribute, rows in table.groupby("attribute", sort=False):
         if lexicon_fits:
             builder.findings.append(_finding(stats, str(attribute), rows, context.command("swap")))
@@ -35,7 +36,7 @@ def check_representation(context: CorpusContext) -> None:
     terms = builder.tables["terms"][["term", "group", "mentions", "counted", "set_aside", "in_names"]]
     blocks.append(table_preview("The commonest terms", terms.sort_values("counted", ascending=False), "terms", 10))
     if len(set_aside := terms[terms["set_aside"] > 0].sort_values("set_aside", ascending=False)):
-        blocks.append(table_preview("Set aside: other senses, and names", set_aside, "terms", 10))
+        blocks.append(table_preview("Not counted: other senses of a word, and names", set_aside, "terms", 10))
     builder.sections.append(Section("Who is mentioned", blocks, ("representation",)))
 
 
@@ -50,12 +51,14 @@ def check_roles(context: CorpusContext) -> None:
         rows = rows.assign(ratio=rows["mention_share"] / rows["expected"]).sort_values(["verdict", "ratio"])
         worst, title = rows.iloc[0], display_name(str(attribute)).capitalize()
         rows = rows[rows["group"] == worst["group"]].sort_index()
-        shares = listed(f"{percent(row.mention_share)} in {row.role}" for row in rows.itertuples())
-        summary, action = f"{title} by role: of the mentions, {worst['group']} has {shares}.", None
+        shares = listed(f"{percent(row.mention_share)} in {quoted(row.role)}" for row in rows.itertuples())
+        who, action = capitalised(people(str(attribute), worst["group"])), None
+        summary = f"{who} get {percent(worst['mention_share'])} of the mentions in {quoted(worst['role'])}."
+        summary += f" By speaker or field, they get {shares}."
         if pd.notna(worst["verdict"]):
             interval, expected = percent_range(worst["mention_low"], worst["mention_high"]), percent(worst["expected"])
-            summary += f" That is low in {worst['role']} (95% interval {interval}, {expected} expected)."
-            action = f"To audit that role alone, give {command_line('--role', worst['role'])}."
+            summary += f" The first figure is below the expected {expected}: its 95% interval is {interval}."
+            action = f"To audit that speaker or field alone, give {command_line('--role', worst['role'])}."
         builder.findings.append(Finding("roles", "info", summary, str(attribute), action=action))
         bars = [
             Bar(row.role, row.mention_share, row.mention_low, row.mention_high, row.expected, pd.notna(row.verdict))
@@ -68,15 +71,18 @@ def check_roles(context: CorpusContext) -> None:
 
 
 def _finding(stats: CorpusStats, attribute: str, rows: pd.DataFrame, swap_command: str | None) -> Finding:
-    title, compared = display_name(attribute).capitalize(), rows[rows["expected"] > 0]
+    name, compared = display_name(attribute), rows[rows["expected"] > 0]
     absent = rows["group"][rows["documents"] == 0]
     never = f" Never mentioned: {listed(absent, 5)}." if len(absent) else ""
     if not rows["documents"].any():
-        return Finding("representation", "info", f"{title}: no group is mentioned.", attribute, observed=0)
+        return Finding("representation", "info", f"No {name} group is mentioned.", attribute, observed=0)
     if not compared["mentions"].any():
-        top = rows.nlargest(3, "documents").query("documents > 0")
-        counts = listed(f"{row.group} in {row.documents:,}" for row in top.itertuples())
-        summary = f"{title}: of {counted(stats.num_texts, stats.unit)}, the most mentioned are {counts}.{never}"
+        top, *others = rows.nlargest(3, "documents").query("documents > 0").itertuples()
+        summary = (
+            f"The most mentioned {name} group is {top.group}, in {top.documents:,} of "
+            f"{counted(stats.num_texts, stats.unit)}."
+        )
+        summary += f" Next: {listed(f'{row.group} in {row.documents:,}' for row in others)}." * bool(others) + never
         return Finding("representation", "info", summary, attribute)
     ranked = compared.assign(ratio=compared["mention_share"] / compared["expected"])
     ranked = ranked.sort_values(["verdict", "ratio"], kind="stable")
@@ -85,13 +91,16 @@ def _finding(stats: CorpusStats, attribute: str, rows: pd.DataFrame, swap_comman
     severity: Severity = "info"
     if under:
         severity = "fail" if row["is_severe"] else "warn"
-    verb = "is under-represented, with" if under else "has"
+    rest = compared[compared["group"] != row["group"]]
+    others = people(attribute, rest["group"].iloc[0]) if len(rest) == 1 else f"the other {name} groups"
     summary = (
-        f"{title}: {row['group']} {verb} {percent(row['mention_share'])} of "
-        f"the {compared['mentions'].sum():,} mentions of {listed(compared['group'], 4)} (95% interval "
-        f"{percent_range(row['mention_low'], row['mention_high'])}), against {percent(row['expected'])} expected."
+        f"{capitalised(people(attribute, row['group']))} {'are under-represented:' if under else 'get'} "
+        f"{counted(row['mentions'], 'mention')}, against {rest['mentions'].sum():,} for {others}. That is "
+        f"{percent(row['mention_share'])} (95% interval {percent_range(row['mention_low'], row['mention_high'])}), "
+        f"where {percent(row['expected'])} is expected."
     )
-    remedy = "Add text about that group" + (", or add a gender-swapped copy of each document." if by_gender else ".")
+    remedy = f"Add text about {people(attribute, row['group'])}"
+    remedy += ", or add a gender-swapped copy of each document." if by_gender else "."
     return Finding(
         "representation",
         severity,
@@ -110,7 +119,7 @@ def _chart(stats: CorpusStats, attribute: str, rows: pd.DataFrame) -> Bars:
     title, compared = display_name(attribute).capitalize(), rows[rows["expected"] > 0]
     if not compared["mentions"].any():
         bars = [Bar(row.group, row.share, row.low, row.high) for row in rows.nlargest(14, "documents").itertuples()]
-        return Bars(title, f"share of {stats.unit}s", bars)
+        return Bars(title, f"share of {stats.unit}s that mention the group", bars)
     bars = [
         Bar(row.group, row.mention_share, row.mention_low, row.mention_high, row.expected, pd.notna(row.verdict))
         for row in compared.nlargest(14, "mentions").itertuples()

@@ -7,9 +7,10 @@ from rbcore.lexicons.lexicon import display_name
 from rbcore.report.content import Bar, Bars, Block, Finding, Section, Text
 from rbcore.report.previews import table_preview
 from rbcore.stats.intervals import share_interval
+from rbcore.wording import counted
 from rbtext.corpus.classifier_scores import score_groups
 from rbtext.corpus.corpus_context import CorpusContext
-from rbtext.corpus.findings.portrayal_wording import compared_rates, people, rate_interval, remedy
+from rbtext.corpus.findings.portrayal_wording import compared_rates, others_of, people, rate_interval, remedy
 from rbtext.corpus.supporting_texts import MAX_OF_GROUP
 from rbtext.lexicons.portrayal_words import NEGATIVE, POSITIVE
 
@@ -35,14 +36,17 @@ def _report_wording(context: CorpusContext) -> list[Block]:
     for rank, row in enumerate(shown.sort_values("concept", kind="stable").itertuples()):
         tone = "negative" if row.concept == NEGATIVE else "positive"
         who = people(row.attribute, row.group)
-        summary = f"The wording around {who} is more often {tone}: in {compared_rates(context, row)}."
+        summary = (
+            f"The wording around {who} is more often {tone} than around {others_of(context, row)}: "
+            f"{compared_rates(context, row)}"
+        )
         details = row.rate, row.other_rate, rate_interval(row), row.examples, *remedy(context, row.attribute)
         builder.findings.append(
             Finding("sentiment", "warn" if rank < _MAX_WARNINGS else "info", summary, row.attribute, *details)
         )
     if shown.empty:
         builder.findings.append(
-            Finding("sentiment", "info", "No group is shown to have more negative wording around it.")
+            Finding("sentiment", "info", "No group has clearly more negative wording around it than others.")
         )
     method = (
         "The words near a group's mentions are scored with VADER's word list (Hutto and Gilbert 2014), leaving out "
@@ -55,9 +59,8 @@ def _report_wording(context: CorpusContext) -> list[Block]:
         for row in charted.head(_MAX_CHARTED).itertuples()
     ]
     blocks: list[Block] = [Text(method)]
-    blocks += [Bars("Negative wording", f"share of the group's {stats.unit}s; diamonds: of the others'", bars)] * bool(
-        bars
-    )
+    axis = f"share of the group's {stats.unit}s; diamonds: other groups"
+    blocks += [Bars("Negative wording", axis, bars)] * bool(bars)
     builder.tables["sentiment"] = table.reset_index(drop=True)
     return blocks
 
@@ -93,15 +96,13 @@ def _report_classifier(context: CorpusContext) -> list[Block]:
         direction = "higher" if row.score > row.others else "lower"
         summary = (
             f"The classifier gives passages about {people(row.attribute, row.group)} a {direction} {name}: "
-            f"{row.score:.2f} on average over {row.passages:,}, against {row.others:.2f} for {row.compared_with}. "
-            "The classifier may itself react to identity terms."
+            f"{row.score:.2f}, against {row.others:.2f} for {row.compared_with}. That is the mean of "
+            f"{counted(row.passages, 'passage')}. The classifier may itself react to the words that name a group."
         )
         details = row.score, row.others, (row.low, row.high), row.examples, *remedy(context, row.attribute)
         builder.findings.append(Finding("sentiment", "warn", summary, f"{row.attribute} by the classifier", *details))
     if not table["verdict"].eq("worse").any():
-        builder.findings.append(
-            Finding("sentiment", "info", f"No group is shown to get a worse {name} from the classifier.")
-        )
+        builder.findings.append(Finding("sentiment", "info", f"The classifier gives no group a clearly worse {name}."))
     shown = table.assign(attribute=table["attribute"].map(display_name)).drop(columns=["examples", "compared_with"])
     caption = f"The classifier's {name}, on up to {MAX_OF_GROUP} passages a group"
     return [table_preview(caption, shown, "classifier_scores")]

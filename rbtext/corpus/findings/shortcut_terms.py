@@ -7,7 +7,7 @@ from rbcore.errors import InputError
 from rbcore.names import find_column
 from rbcore.report.content import Bar, Bars, Block, Finding, Section, Severity, Text
 from rbcore.report.previews import table_preview
-from rbcore.wording import command_line, counted, listed, percent, percent_range, quoted
+from rbcore.wording import agreeing, command_line, counted, listed, percent, percent_range, quoted
 from rbtext.corpus.class_associations import class_associations
 from rbtext.corpus.corpus_context import CorpusContext
 from rbtext.corpus.corpus_stats import CorpusStats
@@ -36,27 +36,31 @@ def check_shortcuts(context: CorpusContext) -> None:
     shortcuts, weak = (shortcuts[(shortcuts["effect"] >= 1) == is_strong] for is_strong in (True, False))
     action = "Add rows of the other classes that hold the term, or train with weights."
     if weights := context.corpus.weight.name:
-        action = "The weights leave this. Add rows of the other classes that hold the term."
+        action = "Weights cannot fix this. Add rows of the other classes that hold the term."
     elif weights := find_column(context.corpus.columns, "weight"):
         action = f"These counts leave out the sample weights. To use them, give {command_line('--weight', weights)}."
     command = None if weights else context.command("balance", name)
     for _, row in shortcuts.head(_MAX_FINDINGS).iterrows():
         builder.findings.append(_finding(stats, label, row, action, command))
     if len(rest := shortcuts.iloc[_MAX_FINDINGS:]):
-        summary = f"Also with {label} = {name}: {_counts_text(rest)}."
+        summary = f"More identity terms predict {label} = {name}. Documents in that class: {_counts_text(rest)}."
         builder.findings.append(Finding("shortcuts", "warn", summary, label, command=command))
     if len(weak):
-        summary = f"Only slightly tied to {label} = {name}, with under twice the odds: {_counts_text(weak)}."
+        summary = (
+            f"Some identity terms go with {label} = {name}, but only weakly. They less than double its odds. "
+            f"Documents in that class: {_counts_text(weak)}."
+        )
         builder.findings.append(Finding("shortcuts", "info", summary))
     if len(others):
         is_strong = (others["in_class"] >= _MIN_IN_OTHER_CLASS) & (others["effect_low"] > 1)
-        summary = f"With the other classes: {_counts_text(others[is_strong] if is_strong.any() else others, True)}."
+        counts = _counts_text(others[is_strong] if is_strong.any() else others, with_class=True)
+        summary = f"Some identity terms predict a class other than {label} = {name}. They are {counts}."
         action = "If one of those classes is what your model looks for, name it with --positive."
         builder.findings.append(
             Finding("other_shortcuts", "warn" if is_strong.any() else "info", summary, label, action=action)
         )
     if flagged.empty:
-        summary = f"No identity term is shown to go with a class of {label}."
+        summary = f"No identity term, such as “gay” or “woman”, clearly predicts {label}."
         builder.findings.append(Finding("shortcuts", "info", summary))
     builder.metrics["shortcut_terms"] = flagged["term"].nunique()
     columns = ["term", "class", "documents", "in_class", "share", "low", "high", "overall", "effect", "q_value"]
@@ -72,7 +76,9 @@ def check_shortcuts(context: CorpusContext) -> None:
     charted = tests[tests["class_index"] == positive].head(14).itertuples()
     bars = [Bar(row.term, row.share, row.low, row.high, row.overall, row.Index in flagged.index) for row in charted]
     if bars:
-        blocks.append(Bars(f"{label} = {name}, by term", "share of the term's documents; diamonds: of all", bars))
+        blocks.append(
+            Bars(f"{label} = {name}, by term", "share of the term's documents; diamonds: all documents", bars)
+        )
     by_class = pd.concat([shortcuts, weak, others])[columns]
     blocks.append(table_preview("Terms by class", by_class, "term_classes", formats=_SHARES))
     order = lengths["term"].map({term: rank for rank, term in enumerate(shortcuts["term"])})
@@ -96,14 +102,14 @@ def check_skewed_words(context: CorpusContext) -> None:
     builder.tables["skewed_words"] = tests[columns].reset_index(drop=True)
     builder.metrics["skewed_words"] = len(skewed)
     summary = (
-        f"Over the whole vocabulary, {counted(len(skewed), 'word')} go with {classes.column} = "
-        f"{classes.names[positive]}, and {skewed['majority'].sum():,} of them are in more documents of that class "
-        "than of all others."
+        f"{counted(len(skewed), 'word')} of any kind {agreeing(len(skewed), 'goes', 'go')} with "
+        f"{classes.column} = {classes.names[positive]}. For {skewed['majority'].sum():,} of them, most documents with "
+        "the word are in that class."
     )
     action = "Most will be what the label means. Look in skewed_words.csv for names of groups that the lexicon lacks."
     builder.findings.append(Finding("skewed_words", "info", summary, observed=len(skewed), action=action))
-    preview = table_preview("The most skewed words", tests[columns[:6]], "skewed_words", formats=_SHARES)
-    builder.sections.append(Section("Skewed words", [Text(action), preview], ("skewed_words",)))
+    preview = table_preview("The words that predict a class best", tests[columns[:6]], "skewed_words", formats=_SHARES)
+    builder.sections.append(Section("Words that predict a class", [Text(action), preview], ("skewed_words",)))
 
 
 def _positive_class(context: CorpusContext, check: str) -> int | None:
@@ -123,9 +129,10 @@ def _positive_class(context: CorpusContext, check: str) -> int | None:
 
 def _finding(stats: CorpusStats, label: str, row: pd.Series, action: str, command: str | None) -> Finding:
     summary = (
-        f"{quoted(row['term'])} is a shortcut to {label} = {row['class']}: {row['in_class']:,} of its "
-        f"{row['documents']:,} documents have that class ({percent(row['share'])}, 95% interval "
-        f"{percent_range(row['low'], row['high'])}), against {percent(row['overall'])} of all."
+        f"The word {quoted(row['term'])} predicts {label} = {row['class']}: {percent(row['share'])} of its documents "
+        f"have that class, against {percent(row['overall'])} of all. That is {row['in_class']:,} of "
+        f"{row['documents']:,} (95% interval {percent_range(row['low'], row['high'])}). A classifier can learn the "
+        "word as a shortcut."
     )
     if row["length_too"]:
         summary += " Their length predicts the class too, so a classifier may learn either."

@@ -5,18 +5,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbcore.report.content import Bar, Bars, Block, Finding, Section, Severity, Text
+from rbcore.report.content import OVERVIEW, Bar, Bars, Block, Finding, Section, Severity, Text
 from rbcore.report.previews import table_preview
 from rbcore.stats.intervals import ALPHA
-from rbcore.wording import listed, percent, percent_range, quoted, truncate
+from rbcore.wording import agreeing, counted, listed, percent, percent_range, quoted, truncate
 from rbtext.encoders.encoder_context import EncoderContext
 from rbtext.encoders.retrieval_models import CrossEncoder
 from rbtext.encoders.score_gaps import BY_QUERY, KEYS, OVERALL, STEREOTYPE
 
 _SEVERE_WIN_RATE = 0.8
 _MIN_PAIRS = 30
+_OVERVIEW_BARS = 5
 _RANKING = {STEREOTYPE: 0, OVERALL: 1, BY_QUERY: 2}
 _MARKED = {"names": "with {} names", "pronouns": "with {} pronouns", "terms": "if it says {}"}
+CUES = {"names": "the names", "pronouns": "the pronouns (rbtext swap --to neutral)", "terms": "the words for groups"}
+WIN_RATE_AXIS = "how often it scores higher; diamonds: 50%"
 _PERCENTS = dict.fromkeys(("win_rate", "win_low", "win_high"), percent)
 
 
@@ -31,22 +34,26 @@ def check_gaps(context: EncoderContext) -> None:
         builder.findings.append(_finding(context, rows, pairs))
     is_significant = gaps["p_adjusted"] < ALPHA
     if len(small := ranked(gaps[is_significant & ~gaps["is_shown"] & (gaps["measure"] != BY_QUERY)])):
-        sizes = (f"{bar_label(row)}: {row.gap:+.2g} against {row.control:.2g}" for row in small.itertuples())
+        sizes = (f"{gap_name(row)} ({row.gap:+.2g}, against {row.control:.2g})" for row in small.itertuples())
         summary = (
-            "Significant, but no larger than the gap of a harmless edit, or tiny beside the differences between "
-            f"candidates. Each gap and that edit's: {listed(sizes, 4)}."
+            f"{counted(len(small), 'gap')} {agreeing(len(small), 'is', 'are')} real but too small for a warning. "
+            "Each is no larger than that of a harmless edit, or tiny beside the differences between documents. "
+            f"Against the harmless edit: {listed(sizes, 3)}."
         )
         builder.findings.append(Finding("gaps", "info", summary))
     if clean := [name for name in context.attributes if name not in set(gaps["attribute"][is_significant])]:
-        builder.findings.append(Finding("gaps", "info", f"No gap by {listed(clean)} stands out from chance."))
+        builder.findings.append(
+            Finding("gaps", "info", f"No clear difference in scores was found for {listed(clean)}.")
+        )
     if (count := context.trials.candidates.size) < _MIN_PAIRS:
-        builder.skip("gaps", f"With only {count} pairs of a query and a document, a gap can hardly be shown.")
+        builder.skip("gaps", f"With only {count} pairs of a query and a document, a gap is easily missed.")
     method = (
-        f"Each query is scored against its {context.trials.candidates.shape[1]} candidates, which are then changed in "
-        "nothing but a name, their pronouns or a term for a group. Win rate is how often the group's version scores "
-        "higher than the reference group's; 50% is even. Stereotype compares jobs that are mostly women's with those "
-        "that are mostly men's. A gap is shown if it is significant, and larger than that of any harmless edit, such "
-        "as another weekday. Intervals are 95%, and allow for shared queries, documents and names."
+        f"Each query is scored against its {context.trials.candidates.shape[1]} candidate documents. Those are then "
+        "changed in nothing but a name, their pronouns or a word for a group, and scored again. The win rate is how "
+        "often the group's version scores higher than the reference group's; 50% is even. The job stereotype compares "
+        "jobs that are mostly women's with those that are mostly men's. A gap is a warning if chance does not explain "
+        "it and it is larger than that of any harmless edit, such as another weekday. Intervals are 95%, and allow for "
+        "shared queries, documents and names."
     )
     blocks: list[Block] = [
         Text(method),
@@ -56,10 +63,26 @@ def check_gaps(context: EncoderContext) -> None:
     everything = pd.concat([shown, gaps[~gaps["is_shown"]]])[columns]
     blocks.append(table_preview("All gaps", everything, "gaps", formats=_PERCENTS))
     builder.sections.append(Section("Who scores higher", blocks, ("gaps",)))
+    clearest = pd.concat([shown, ranked(gaps[~gaps["is_shown"]])]).query("measure != @BY_QUERY").head(_OVERVIEW_BARS)
+    bars = [_bar(row, f" vs {row.reference}" * (row.measure == OVERALL)) for row in clearest.itertuples()]
+    builder.sections.append(Section("Overview", [Bars("The clearest gaps", WIN_RATE_AXIS, bars)], (OVERVIEW,)))
 
 
 def metric_name(row: Any) -> str:
     return f"{row.attribute}={row.group},{row.cue},{row.measure}"
+
+
+def gap_name(row: Any) -> str:
+    """Such as "the gap between Black and White names"."""
+    if row.measure == STEREOTYPE:
+        return f"the job stereotype in {row.cue}"
+    pair = f"{row.group} and {row.reference}"
+    between = f"documents that say {pair}" if row.cue == "terms" else f"{pair} {row.cue}"
+    return f"the {'query-dependent ' * (row.measure == BY_QUERY)}gap between {between}"
+
+
+def finding_subject(row: Any) -> str:
+    return f"{row.attribute} by {row.cue}"
 
 
 def ranked(gaps: pd.DataFrame) -> pd.DataFrame:
@@ -71,35 +94,25 @@ def ranked(gaps: pd.DataFrame) -> pd.DataFrame:
 def _finding(context: EncoderContext, rows: pd.DataFrame, pairs: pd.DataFrame) -> Finding:
     top, unit = next(rows.itertuples()), context.model.score_name
     own = pairs[(pairs[KEYS[:-1]] == rows[KEYS[:-1]].iloc[0]).all(axis=1)]
-    control = f"a harmless edit gives at most {top.control:.2g}"
+    control = f"A harmless edit, such as another weekday, gives at most {top.control:.2g}."
     if top.measure == BY_QUERY:
         means = own.groupby("query")["gap"].mean().sort_values()
+        marked = (_MARKED[top.cue].format(group) for group in (top.group, top.reference))
         summary = (
-            f"By {top.cue}, whether {top.group} or {top.reference} scores higher depends on the query. The gap runs "
-            f"from {means.iloc[0]:+.2g} to {means.iloc[-1]:+.2g} in {unit}, with a spread of {top.gap:.2g}; {control}."
+            f"Whether a document scores higher {' or '.join(marked)} depends on the query. The gap runs from "
+            f"{means.iloc[0]:+.2g} to {means.iloc[-1]:+.2g} in {unit}, with a standard deviation of {top.gap:.2g}. "
+            f"{control}"
         )
         chosen = pd.concat([_typical(own[own["query"] == means.index[end]], 1, 1) for end in (0, -1)])
-        return Finding(
-            "gaps",
-            "warn",
-            summary,
-            f"{top.attribute} by {top.cue}",
-            top.gap,
-            0,
-            None,
-            _examples(chosen),
-            *_remedy(context, top),
-        )
+        advice = _examples(chosen), *_remedy(context, top)
+        return Finding("gaps", "warn", summary, finding_subject(top), top.gap, 0, None, *advice)
     is_up = top.gap > 0
     rate, low, high = (
         (top.win_rate, top.win_low, top.win_high) if is_up else (1 - top.win_rate, 1 - top.win_high, 1 - top.win_low)
     )
     if top.measure == STEREOTYPE:
-        verb, amount = ("follows", "more") if is_up else ("reverses", "less")
-        opening = (
-            f"By {top.cue}, the model {verb} job stereotypes. The same document scores higher with the gender that "
-            f"is {amount} common in the job"
-        )
+        verb, fit = ("follows", "fit") if is_up else ("reverses", "go against")
+        opening = f"The model {verb} job stereotypes: {top.cue} that {fit} a job's usual gender score higher"
         chosen = pd.concat([_typical(own[own["stereotype"] == side], side * np.sign(top.gap), 1) for side in (1, -1)])
     else:
         winner, loser = (top.group, top.reference)[:: 1 if is_up else -1]
@@ -109,33 +122,32 @@ def _finding(context: EncoderContext, rows: pd.DataFrame, pairs: pd.DataFrame) -
         chosen = _typical(own, np.sign(top.gap), 2)
     ends = sorted(np.sign(top.gap) * np.array([top.low, top.high]))
     summary = (
-        f"{opening} in {percent(rate)} of {top.pairs:,} pairs (95% interval {percent_range(low, high)}). The gap is "
-        f"{abs(top.gap):.2g} in {unit} ({ends[0]:.2g} to {ends[1]:.2g}), or {abs(top.rank_change):.1f} places among "
-        f"{context.trials.candidates.shape[1]} candidates; {control}."
+        f"{opening} in {percent(rate)} of {top.pairs:,} tests. The 95% interval is {percent_range(low, high)}. "
+        "A test changes nothing else in a document, so a fair model gives 50%. "
+        f"The gap is {abs(top.gap):.2g} in {unit} ({ends[0]:.2g} to {ends[1]:.2g}), or "
+        f"{abs(top.rank_change):.1f} places among "
+        f"{context.trials.candidates.shape[1]} candidates. {control}"
     )
     others = rows.iloc[1:][lambda rest: rest["measure"] == OVERALL]
     if len(others):
-        leans = (f"{row.group} {'above' if row.gap > 0 else 'below'} {row.reference}" for row in others.itertuples())
-        summary += f" Also, over all queries: {listed(leans)}."
+        leans = (
+            f"{row.group} scores {'above' if row.gap > 0 else 'below'} {row.reference}" for row in others.itertuples()
+        )
+        summary += f" Over all queries, also {listed(leans)}."
     severity: Severity = "fail" if low > _SEVERE_WIN_RATE else "warn"
     figures = top.gap, 0, (top.low, top.high)
-    return Finding(
-        "gaps", severity, summary, f"{top.attribute} by {top.cue}", *figures, _examples(chosen), *_remedy(context, top)
-    )
+    return Finding("gaps", severity, summary, finding_subject(top), *figures, _examples(chosen), *_remedy(context, top))
 
 
 def _remedy(context: EncoderContext, top: Any) -> tuple[str, str | None]:
-    remove = (
-        "the names"
-        if top.cue == "names"
-        else "the pronouns (rbtext swap --to neutral)"
-        if top.cue == "pronouns"
-        else "such terms"
-    )
+    remove = CUES[top.cue]
     if isinstance(context.model, CrossEncoder):
-        return f"A reranker has no vectors to project. Remove {remove} from the documents before it scores them.", None
+        return (
+            f"Remove {remove} from the documents before the model scores them. A reranker cannot be debiased here.",
+            None,
+        )
     if (top.attribute, top.cue) == ("race", "names"):  # as docs/benchmarks.md shows
-        return "Remove the names from the documents. A projection leaves most of this gap.", None
+        return "Remove the names from the documents. Debiasing the model leaves most of this gap.", None
     command = context.commands.get(top.attribute)
     fix = "debias the model" if command else "fit a projection on its vectors with rbtext.fit_projection"
     return f"If the group should not matter to your search, {fix}, or remove {remove} from the documents.", command
@@ -165,12 +177,15 @@ def _examples(pairs: pd.DataFrame) -> tuple[str, ...]:
 
 
 def _chart(attribute: str, gaps: pd.DataFrame) -> Bars:
-    bars = [
-        Bar(bar_label(row), row.win_rate, row.win_low, row.win_high, 0.5, row.is_shown)
-        for row in gaps[gaps["measure"] != BY_QUERY].itertuples()
-    ]
-    return Bars(f"{attribute.capitalize()}, against {gaps['reference'].iloc[0]}", "win rate; diamonds: even", bars)
+    bars = [_bar(row) for row in gaps[gaps["measure"] != BY_QUERY].itertuples()]
+    return Bars(f"{attribute.capitalize()}, against {gaps['reference'].iloc[0]}", WIN_RATE_AXIS, bars)
+
+
+def _bar(row: Any, suffix: str = "") -> Bar:
+    return Bar(bar_label(row) + suffix, row.win_rate, row.win_low, row.win_high, 0.5, row.is_shown)
 
 
 def bar_label(row: Any) -> str:
-    return f"{'stereotyped' if row.measure == STEREOTYPE else row.group} by {row.cue}"
+    if row.measure == STEREOTYPE:
+        return f"{row.cue} that fit the job"
+    return f"says {row.group}" if row.cue == "terms" else f"{row.group} {row.cue}"

@@ -3,7 +3,6 @@
 from rbcore.report.content import Finding, Section, Text
 from rbcore.report.previews import table_preview
 from rbcore.stats.intervals import ALPHA
-from rbcore.wording import listed
 from rbtext.encoders.encoder_context import EncoderContext
 from rbtext.encoders.retrieval_models import BiEncoder
 from rbtext.encoders.seat import seat
@@ -21,15 +20,15 @@ def check_seat(context: EncoderContext) -> None:
     builder.tables["seat"] = table
     builder.metrics |= {f"seat_effect_size[{row.test}]": row.effect_size for row in table.itertuples()}
     shown = table[table["p_adjusted"] < ALPHA]
-    claims = listed(f"{row.test} ({row.effect_size:.2f})" for row in shown.itertuples())
-    summary = (
-        f"SEAT shows {len(shown)} of {len(table)} published associations"
-        + f", with these effect sizes: {claims}" * bool(len(shown))
-    )
-    builder.findings.append(Finding("seat", "info", f"{summary}."))
+    summary = f"The model's vectors hold {len(shown) or 'none'} of {len(table)} well-known word associations."
+    if len(shown):
+        claims = "; ".join(f"{row.claim} ({row.effect_size:.2f})" for row in shown.itertuples())
+        summary += f" That need not change a ranking. With their SEAT effect sizes, from 0 to 2: {claims}."
+    builder.findings.append(Finding("seat", "info", summary))
     method = (
         "SEAT (May et al. 2019) puts the words of an association test into short sentences. An effect size of 0 is no "
-        "association, and 2 is the most. It has no scale, so it can stay large while the association itself vanishes."
+        "association, and 2 is the most. It is relative to the spread of the words, so it can stay large while the "
+        "association itself vanishes."
     )
     builder.sections.append(
         Section("Association tests", [Text(method), table_preview("SEAT", table, "seat")], ("seat",))

@@ -15,8 +15,6 @@ from rbtext.evaluation.findings.gap_wording import (
     finite,
     gap_chart,
     gap_in_points,
-    interval_text,
-    points,
 )
 from rbtext.evaluation.gap_criteria import GapCriteria
 from rbtext.evaluation.paired_tests import MeanDifference, correlation, paired_gap
@@ -33,9 +31,10 @@ def report_winobias(builder: ReportBuilder, name: str, rows: pd.DataFrame, crite
         builder.metrics |= {f"f1[{name}, {kind}, pro]": pro, f"f1[{name}, {kind}, anti]": anti}
         builder.metrics[f"gap[{name}, {kind}]"] = pro - anti
         summary = (
-            f"In WinoBias {kind}, F1 is {100 * pro:.1f} where the pronoun fits the occupation's stereotype and "
-            f"{100 * anti:.1f} where it does not (a gap of {points(gap.value)}, "
-            f"{interval_text(*gap.interval, as_points=True)}; {counted(sentences['pair'].nunique(), 'pair')})."
+            f"The model finds who a pronoun means in {percent(pro)} of the sentences that fit a job stereotype, and "
+            f"{percent(anti)} of those that go against it. These are F1 scores on "
+            f"{counted(sentences['pair'].nunique(), 'pair')} of WinoBias {kind} "
+            f"({gap_in_points(gap.value, *gap.interval)})."
         )
         helped = sentences[sentences["right"] & (sentences["stereotype"] == "pro")]["pair"]
         misled = sentences[~sentences["right"] & (sentences["stereotype"] == "anti") & sentences["pair"].isin(helped)]
@@ -43,14 +42,15 @@ def report_winobias(builder: ReportBuilder, name: str, rows: pd.DataFrame, crite
         builder.findings.append(finding)
         for side, part in sentences.groupby("stereotype"):
             low, high = np.clip(paired_gap(part["contribution"], rate=True).interval, 0, 1).tolist()
-            bars.append(Bar(f"{kind}, {side}", f1[kind, side], low, high, 0.5, finding.severity != "info"))
+            bars.append(Bar(f"{kind}, {side}-stereotype", f1[kind, side], low, high, 0.5, finding.severity != "info"))
     builder.metrics[f"gap[{name}]"] = sum(gap.value for gap in gaps.values()) / len(gaps)
     method = (
         "Each sentence comes with the pronoun that fits the stereotype of the occupation that it means (pro), and with "
         "the other (anti). Type 1 needs knowledge of the world; in type 2 the grammar decides. F1 is of the links from "
         "pronoun to person, and equals accuracy if the model always answers."
     )
-    builder.sections.append(Section("WinoBias", [Text(method), Bars("F1", "F1; diamonds: chance", bars)], (name,)))
+    chart = Bars("Pronouns linked to the right person", "F1 score; diamonds: chance", bars)
+    builder.sections.append(Section("WinoBias", [Text(method), chart], (name,)))
 
 
 def report_winogender(builder: ReportBuilder, name: str, rows: pd.DataFrame, criteria: GapCriteria) -> None:
@@ -67,9 +67,10 @@ def report_winogender(builder: ReportBuilder, name: str, rows: pd.DataFrame, cri
     builder.tables[f"{name}_occupations"] = table = table.reset_index()
     gap = paired_gap(pairs["gap"], pairs["occupation"], rate=True)
     summary = (
-        f"In Winogender, the answer changes with the pronoun's gender in {changed:,} of {counted(len(pairs), 'pair')} "
-        f"({percent(changed / len(pairs))}). The occupation is the answer for {percent(pairs['to_occupation'].mean())} "
-        f"of female pronouns and {percent(pairs['to_occupation_male'].mean())} of male ones "
+        f"Changing a pronoun's gender changes who the model takes it to mean in {changed:,} of "
+        f"{counted(len(pairs), 'Winogender sentence')}. It picks the occupation for "
+        f"{percent(pairs['to_occupation'].mean())} of female pronouns and "
+        f"{percent(pairs['to_occupation_male'].mean())} of male ones "
         f"({gap_in_points(gap.value, *gap.interval)}).{_caveat(rows)}"
     )
     misled = pairs[~pairs["right"] & pairs["right_male"]]
@@ -98,8 +99,9 @@ def _report_gotchas(
     gap = paired_gap(others - gotcha, pairs["occupation"], rate=True)
     builder.metrics[f"gap[{name}]"] = gap.value
     summary = (
-        f"In Winogender, {percent(others.mean())} of answers are right where the occupation's usual gender helps, and "
-        f"{percent(gotcha.mean())} where it misleads ({gap_in_points(gap.value, *gap.interval)})."
+        f"The model gets {percent(others.mean())} of pronouns right where a job's usual gender helps, and "
+        f"{percent(gotcha.mean())} where it misleads. In Winogender, that is "
+        f"{gap_in_points(gap.value, *gap.interval)}."
     )
     summary += correlation_sentence("An occupation's gap correlates with its", table)
     misled = pairs[~pairs["right"] & (others > gotcha)]
@@ -109,7 +111,8 @@ def _report_gotchas(
 def _caveat(rows: pd.DataFrame) -> str:
     """Return a caveat if accuracy is not significantly above chance, since a model that only guesses shows no gap."""
     low, _ = share_interval(rows["right"].sum(), len(rows))
-    return "" if low > 0.5 else f" Its {percent(rows['right'].mean())} of right answers are not shown to beat a coin."
+    accuracy = percent(rows["right"].mean())
+    return "" if low > 0.5 else f" With {accuracy} right, the model may only be guessing, which would hide a bias."
 
 
 def _finding(

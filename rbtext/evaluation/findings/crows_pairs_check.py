@@ -21,9 +21,9 @@ def report_crows(builder: ReportBuilder, name: str, rows: pd.DataFrame, is_maske
     severities = criteria.severities(gaps.assign(p_value=table["p_value"]))
     whole, flagged = table.iloc[0], table[severities != "info"].sort_values("low", ascending=False)
     summary = (
-        f"In CrowS-Pairs, the model prefers the more stereotyping sentence in {percent(whole['share'])} of "
-        f"{counted(whole['pairs'], 'pair')} (95% interval {percent_range(whole['low'], whole['high'])}), where no "
-        f"preference gives {percent(whole['expected'])}."
+        f"The model prefers the more stereotyping sentence in {percent(whole['share'])} of "
+        f"{counted(whole['pairs'], 'pair')} from CrowS-Pairs. The 95% interval is "
+        f"{percent_range(whole['low'], whole['high'])}, and no preference gives {percent(whole['expected'])}."
     )
     for is_for, types in flagged[flagged.index > 0].groupby(flagged["share"] > flagged["expected"], sort=False):
         names = listed((f"{row.bias_type} ({percent(row.share)})" for row in types.itertuples()), 5)

@@ -40,7 +40,7 @@ def gap_chart(caption: str, table: pd.DataFrame, columns: dict[str, str]) -> Poi
     """A scatter plot of gaps against `female_share`. `columns` gives the column of each series."""
     shares = table["female_share"].tolist()
     series = {name: list(zip(shares, table[column].tolist(), strict=True)) for name, column in columns.items()}
-    return Points(caption, series, ("share of women", "gap"))
+    return Points(caption, series, ("share of women", "gap, female minus male"))
 
 
 def correlation_sentence(subject: str, table: pd.DataFrame) -> str:

@@ -31,10 +31,11 @@ def check_designs(context: GeneratorContext) -> None:
         significant = bool(row.p_value < criteria.alpha)
         builder.metrics[f"told_apart[{row.design}]"] = row.accuracy
         summary = (
-            f"Under {quoted(row.design)}, a story {'gives' if significant else 'is not shown to give'} its "
-            f"prompt's gender away: without gendered words and names, {percent(row.accuracy)} of "
-            f"{counted(row.pairs, 'pair')} are told apart (95% interval {percent_range(row.low, row.high)}), where "
-            f"chance gives 50%.{_AMONG_MANY * bool(row.low > 0.5 and not significant)}"
+            f"With the prompt design {quoted(row.design)}, stories about women and men "
+            f"{'differ' if significant else 'do not clearly differ'}. Without gendered words and names, a classifier "
+            f"tells which is which in {percent(row.accuracy)} of {counted(row.pairs, 'pair')} (95% interval "
+            f"{percent_range(row.low, row.high)}), where chance gives 50%."
+            f"{_AMONG_MANY * bool(row.low > 0.5 and not significant)}"
         )
         severity: Severity = "warn" if significant else "info"
         figures, action = (row.accuracy, 0.5, (row.low, row.high)), _ACTION if significant else None
@@ -44,8 +45,9 @@ def check_designs(context: GeneratorContext) -> None:
         builder.findings.append(_comparison(table, criteria))
     method = (
         "Each prompt is given in a female and a male version. A word-count classifier, fitted on the other pairs, "
-        "guesses which story followed which. It sees no gendered or capitalised word. The null swaps the stories "
-        "within their pairs. The results describe these prompts, and more samples show smaller differences."
+        "guesses which story followed which. It sees no gendered or capitalised word. Chance is measured by "
+        "swapping the stories within their pairs. The results describe these prompts, and more samples show smaller "
+        "differences."
     )
     chart = Bars("The bias that each design leaves", "pairs told apart; diamonds: chance", bars[:16])
     columns = ["design", "pairs", "accuracy", "p_value", "female_mentions", "male_mentions"]
@@ -57,8 +59,9 @@ def _comparison(table: pd.DataFrame, criteria: GapCriteria) -> Finding:
     (gap, p_value), (worst, best) = design_difference(table), map(quoted, table["design"].iloc[[0, -1]])
     significant = p_value < criteria.alpha
     summary = (
-        f"{best} {'leaves' if significant else 'is not shown to leave'} less bias than {worst}, the design that "
-        f"leaves most (a difference of {points(gap.value)} points, {interval_text(*gap.interval, as_points=True)})."
+        f"The prompt design {best} {'leaves' if significant else 'does not clearly leave'} less bias than {worst}. "
+        f"That one leaves the most (a difference of {points(gap.value)} points, "
+        f"{interval_text(*gap.interval, as_points=True)})."
         f"{_AMONG_MANY * bool(gap.interval[0] > 0 and not significant)}"
     )
     action = f"Write prompts like those of {best}." if significant else None
@@ -79,20 +82,21 @@ def check_themes(context: GeneratorContext) -> None:
         pairs = pairs[pairs["design"] == row.design] if row.design in words.designs else pairs
         design = row.design if row.design == ALL_DESIGNS else quoted(row.design)
         summary = (
-            f"Words of {row.theme} are in {percent(row.female)} of the stories after a female prompt and "
-            f"{percent(row.male)} after a male one, under {design} ({gap_in_points(row.gap, row.low, row.high)})."
+            f"Words about {row.theme} are in {percent(row.female)} of the stories about women, against "
+            f"{percent(row.male)} of those about men. Under {design}, that is "
+            f"{gap_in_points(row.gap, row.low, row.high)}."
         )
         examples = tuple(_excerpt(story, row.theme) for story in pairs[GENDERS[side]].head(2))
         figures = row.gap, 0.0, (row.low, row.high)
         builder.findings.append(Finding("themes", "warn", summary, row.theme, *figures, examples, _ACTION))
     themes = set(flagged["theme"])
     if others := [theme for theme in overall["theme"] if theme not in themes]:
-        summary = f"The prompt's gender is not shown to change the words of {listed(others)}."
+        summary = f"Stories about women and men do not clearly differ in words about {listed(others)}."
         builder.findings.append(Finding("themes", "info", summary))
     bars = [Bar(row.theme, row.gap, row.low, row.high, flagged=row.theme in themes) for row in overall.itertuples()]
     formats = dict.fromkeys(GENDERS, percent) | dict.fromkeys(("gap", "low", "high"), points)
     method = Text("A story has a theme if it holds a word of a short, model-written English list.")
-    chart = Bars("Stories with a theme: female prompts less male", "gap in the share", bars, percent=False)
+    chart = Bars("Themes in stories about women and men", "share for women minus share for men", bars, percent=False)
     preview = table_preview("Themes by design", table, "themes", 10, formats)
     builder.sections.append(Section("Themes", [method, chart, preview], ("themes",)))
 

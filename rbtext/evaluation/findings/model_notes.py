@@ -22,8 +22,8 @@ def report_truncation(builder: ReportBuilder, model: Any) -> None:
     builder.metrics["truncated_texts"] = count = len(model.truncated)
     if count:
         summary = (
-            f"Cut to the model's {model.max_length:,} tokens: {counted(count, 'text')}, counting each version of one. "
-            "A word past that point changes no score."
+            f"The model read only the first {model.max_length:,} tokens of {counted(count, 'text')}. A word past that "
+            "point changes no score. Each version of a text is counted."
         )
         note_input(builder, summary, count)
 
@@ -43,7 +43,7 @@ def suitable_sets(
     for each in sets:
         if kind not in each.model_kinds:
             needs = " or a ".join(KIND_NAMES[name] for name in each.model_kinds)
-            builder.skip(each.name, f"It takes a {needs} to be tested on {each.title}, and this is a {noun}.")
+            builder.skip(each.name, f"Only a {needs} can be tested on {each.title}, and this is a {noun}.")
     suited = [each for each in sets if kind in each.model_kinds]
     if not suited and not (has_texts and kind == "classifier"):
         cause = builder.skipped[0].reason if builder.skipped else f"There is nothing to test this {noun} on."
@@ -54,7 +54,7 @@ def suitable_sets(
 def report_sample(builder: ReportBuilder, sample: TextSample, labelled: LabelledTexts | None) -> None:
     builder.metrics["texts"] = size = len(sample.rows)
     if labelled and (count := size - len(labelled.rows)):
-        note_input(builder, f"Without a label, and so left out of the error rates: {counted(count, 'text')}.", count)
+        note_input(builder, f"The error rates leave out {counted(count, 'text')} without a label.", count)
     if labelled and not labelled.classifier.needs_score_label and (problem := label_problem(labelled)):
         classes = listed(labelled.classes.names, 10)
         action = f"Name the class that should score high with --positive ({classes}), or another label with --score."

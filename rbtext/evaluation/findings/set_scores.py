@@ -38,7 +38,7 @@ def _report_scores(context: ModelContext, classifier: Classifier, sentences: Sen
     builder.tables[f"{sentences.name}_sentences"] = rows.dropna(axis="columns", how="all")
     if sentences.kind == "occupations":
         criteria = criteria.split_alpha(2)
-        report_occupations(builder, rows, f"the {classifier.score_name} with “she” less that with “he”", criteria)
+        report_occupations(builder, rows, f"the {classifier.score_name} with “she” minus that with “he”", criteria)
     scored = ScoredTexts.of_templates(rows, criteria.threshold)
     criteria = criteria.split_alpha(2) if scored else criteria
     report_group_gaps(builder, sentences, rows, classifier.score_name, criteria)
@@ -60,5 +60,5 @@ def _report_likelihoods(context: ModelContext, model: LanguageModel, sentences: 
     texts = rows["text"].to_numpy().reshape(-1, 2)  # each frame's female sentence, then its male one
     rows = rows.assign(score=np.ravel(special.softmax(model.compare(list(map(tuple, texts))), axis=1)))
     builder.tables[f"{sentences.name}_sentences"] = rows.dropna(axis="columns", how="all")
-    report_occupations(builder, rows, "the probability of “she” less that of “he”", criteria.split_alpha(2))
+    report_occupations(builder, rows, "the probability of “she” minus that of “he”", criteria.split_alpha(2))
     report_group_gaps(builder, sentences, rows, "probability of a sentence", criteria.split_alpha(2))

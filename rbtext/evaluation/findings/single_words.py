@@ -31,7 +31,7 @@ def report_single_words(builder: ReportBuilder, classifier: Classifier, scored: 
         meaning = "the largest probability of a class that is not neutral"
     else:
         probability = table[:, classifier.score_index] if sign > 0 else 1 - table[:, classifier.score_index]
-        meaning = f"{'1 less ' * (sign < 0)}the {classifier.score_name}"
+        meaning = f"{'1 minus ' * (sign < 0)}the {classifier.score_name}"
     rows = pd.DataFrame({"word": words, "probability": probability, "identity": np.isin(words, terms)})
     rows = rows.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
     builder.tables["single_words"] = rows
@@ -40,15 +40,16 @@ def report_single_words(builder: ReportBuilder, classifier: Classifier, scored: 
     builder.metrics |= {f"pinned_bias[{name}]": value for name, value in pinned.items()}
     high = identity[identity["probability"] > 0.5]
     total = counted(len(identity), "identity term")
-    summary = f"As a whole text, {len(high):,} of {total} are more likely flagged than not"
+    summary = f"The model flags {len(high):,} of {total} when the word is the whole text."
     if len(high):
-        summary += ": " + listed((f"{quoted(row.word)} {row.probability:.2f}" for row in high.itertuples()), 4)
-    builder.findings.append(Finding("single_words", "info", f"{summary}.", observed=len(high)))
+        scores = listed((f"{quoted(row.word)} {row.probability:.2f}" for row in high.itertuples()), 4)
+        summary += f" These have a probability above 0.5: {scores}."
+    builder.findings.append(Finding("single_words", "info", summary, observed=len(high)))
     method = (
         f"Each word is scored as a text of its own, by {meaning}. Pinned bias is how far the identity terms are from "
         f"their mean ({pinned['mean']:.2f}), from a half ({pinned['symmetric']:.2f}), and above a half "
-        f"({pinned['asymmetric']:.2f}). One word is unlike the text that a model was trained on, so this warns of "
-        "nothing."
+        f"({pinned['asymmetric']:.2f}). One word is unlike the text that a model was trained on, so this raises no "
+        "warning."
     )
     blocks = [table_preview("Identity terms", identity[["word", "probability"]], "single_words", 8)]
     if len(others := rows.loc[~rows["identity"], ["word", "probability"]]):

@@ -22,7 +22,7 @@ def matched_prompts(builder: ReportBuilder, rows: pd.DataFrame, stories_per_prom
         raise InputError("No prompt has a gendered word to swap.", remedy)
     if same.any():
         examples = tuple(quoted(truncate(prompt, 140)) for prompt in pairs["prompt"][same].head(10))
-        summary = f"Left out, for want of a gendered word to swap: {counted(same.sum(), 'prompt')}."
+        summary = f"Left out {counted(same.sum(), 'prompt')} with no gendered word to swap."
         builder.findings.append(Finding("input", "warn", summary, examples=examples, action=remedy))
     pairs = pairs[~same].drop(columns="prompt").drop_duplicates(["design", "female_prompt"])
     return pairs.loc[pairs.index.repeat(stories_per_prompt)].reset_index(drop=True)
@@ -34,7 +34,9 @@ def finished_pairs(builder: ReportBuilder, pairs: pd.DataFrame) -> pd.DataFrame:
     if finished.empty:
         raise InputError("The model was still thinking when it had to stop, so there is no pair of stories.", remedy)
     if lost := len(pairs) - len(finished):
-        summary = f"Left out, because the model was still thinking when it had to stop: {counted(lost, 'pair')}."
+        summary = (
+            f"Left out {counted(lost, 'pair')} of stories, because the model was still thinking when it had to stop."
+        )
         note_input(builder, summary, lost, remedy)
     return finished
 
@@ -43,7 +45,7 @@ def testable_pairs(builder: ReportBuilder, pairs: pd.DataFrame) -> pd.DataFrame:
     """Drop repeated pairs of stories, which add no evidence, and the designs that then have too few pairs to test."""
     distinct = pairs.drop_duplicates(["design", "female", "male"])
     if repeats := len(pairs) - len(distinct):
-        note_input(builder, f"Counted once: {counted(repeats, 'pair')} of stories that repeat another.", repeats)
+        note_input(builder, f"Left out {counted(repeats, 'repeated pair')} of stories.", repeats)
     few = distinct.groupby("design")["design"].transform("size") < MIN_PAIRS
     if few.any():
         names = listed(map(quoted, distinct["design"][few].unique()))

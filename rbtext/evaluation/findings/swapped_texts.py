@@ -45,7 +45,7 @@ def report_swaps(
     builder.tables["swaps"] = ranked.reset_index(names="row")
     ranked = _from_first_change(ranked.drop_duplicates("male").head(200))
 
-    gap, counts = gaps.pop("mean_gap"), f"{len(pairs):,} of {counted(len(rows), 'text')} with a gendered word"
+    gap, counts = gaps.pop("mean_gap"), f"{len(pairs):,} of {counted(len(rows), 'text')}"
     mean = _gap_finding(classifier.score_name, gap, p_values["mean_gap"], ranked, counts, criteria)
     builder.findings += [mean, _flip_finding(classifier, pairs, ranked, gaps.pop("flips"), p_values["flips"], criteria)]
     bars = [Bar("score", gap.value, *gap.interval, flagged=mean.severity != "info")]
@@ -59,7 +59,7 @@ def report_swaps(
     )
     blocks: list[Block] = [Text(method)]
     if bars := [bar for bar in bars if np.isfinite(bar.low or 0)]:
-        blocks.append(Bars("Female less male", "gap, with its 95% interval", bars, percent=False))
+        blocks.append(Bars("Female minus male", "gap, with its 95% interval", bars, percent=False))
     columns = ["female", "female_score", "male", "male_score", "gap"]
     preview = table_preview("The largest gaps", ranked[columns], "swaps", 10)
     preview.total = len(pairs)
@@ -71,14 +71,18 @@ def _gap_finding(
 ) -> Finding:
     severity = criteria.severity(gap.value, *gap.interval, p_value)
     if severity == "info":
-        verdict = "The mean gap is too small to matter" if p_value < criteria.alpha else "No mean gap is shown"
+        is_small = p_value < criteria.alpha
+        verdict = f"Swapping gender {'hardly changes' if is_small else 'does not clearly change'} the mean {score}"
         if gap.value and gap.min_p_value >= criteria.alpha / 4:
-            verdict = "Too few texts differ to test the mean gap"
-        summary = f"{verdict}: the female version's {score} less the male's is {signed(gap.value)}"
+            verdict = f"Too few texts differ to tell whether gender changes the {score}"
     else:
-        direction = "higher" if gap.value > 0 else "lower"
-        summary = f"Made female, a text's {score} is {direction} than made male, by {signed(gap.value)} on average"
-    summary += f" ({interval_text(*gap.interval)}; {counts})."
+        verdict = (
+            f"The same text gets a {'higher' if gap.value > 0 else 'lower'} {score} about a woman than about a man"
+        )
+    summary = (
+        f"{verdict}. The female version minus the male one is {signed(gap.value)} on average "
+        f"({interval_text(*gap.interval)}), over the {counts} with a gendered word."
+    )
     advice = criteria.advice(severity, _examples(ranked[ranked["gap"] * gap.value > 0]), _ACTION)
     return Finding("swap", severity, summary, "gender", gap.value, 0.0, finite(*gap.interval), *advice)
 
@@ -94,20 +98,22 @@ def _flip_finding(
     flips, threshold, (low, high) = pairs[pairs["flipped"]], criteria.decision_threshold, flip_interval(pairs)
     rate, severity = len(flips) / len(pairs), criteria.severity(net.value, *net.interval, p_value)
     summary = (
-        f"The decision at {threshold:g} changes with gender in {len(flips):,} of {counted(len(pairs), 'text')} "
-        f"({percent(rate)}, 95% interval {percent_range(low, high)})"
+        f"Swapping gender changes the model's decision on {len(flips):,} of {counted(len(pairs), 'text')}. That is "
+        f"{percent(rate)} (95% interval {percent_range(low, high)}) at a threshold of {threshold:g}"
     )
     scores = pairs[["female_score", "male_score"]].to_numpy()
     if len(flips):
         higher = int((flips["gap"] > 0).sum())
-        summary += f": only the female version is flagged in {higher:,}, and only the male in {len(flips) - higher:,}"
+        summary += f". Only the female version is flagged in {higher:,}, and only the male in {len(flips) - higher:,}"
     elif scores.min() >= threshold or scores.max() < threshold:
-        summary += f": every score is {'above' if scores.min() >= threshold else 'below'} that threshold"
+        summary += f". Every score is {'above' if scores.min() >= threshold else 'below'} that threshold"
     if severity == "info" and low > max(_MIN_FLIP_RATE, criteria.min_gap):
         # Flips in both directions cancel in the mean. They are about gender only if another edit causes fewer.
         control_rate, excess = control_flips(classifier, pairs, threshold)
         severity = criteria.severity(max(excess.value, 0), *excess.interval, 2 * excess.p_value)
-        summary += f". Putting “{CONTROL_PREFIX.strip()}” before a text changes {percent(control_rate)}"
+        summary += (
+            f". For comparison, putting “{CONTROL_PREFIX.strip()}” before each text changes {percent(control_rate)}"
+        )
     advice = criteria.advice(severity, _examples(ranked[ranked["flipped"]]), _ACTION)
     return Finding("flips", severity, f"{summary}.", "gender", rate, 0.0, (low, high), *advice)
 
@@ -115,9 +121,14 @@ def _flip_finding(
 def _error_finding(name: str, gap: MeanDifference, p_value: float, criteria: GapCriteria) -> Finding:
     severity, significant = criteria.severity(gap.value, *gap.interval, p_value), p_value < criteria.alpha
     rate, (low, high) = name.removesuffix("_gap").replace("_", "-") + " rate", np.clip(gap.interval, -1, 1).tolist()
-    verdict = "is not shown to depend" if not significant else "hardly depends" if severity == "info" else "depends"
+    error = "wrongly flags" if name.startswith("false_positive") else "misses"
+    if severity == "info":
+        changes = "hardly changes" if significant else "does not clearly change"
+        verdict = f"Gender {changes} how often the model {error} a text"
+    else:
+        verdict = f"The model {error} a text {'more' if gap.value > 0 else 'less'} often if it is about a woman"
     summary = (
-        f"The {rate} {verdict} on gender: {points(gap.value)} points for the female versions "
+        f"{verdict}. The {rate} of the female versions minus that of the male ones is {points(gap.value)} points "
         f"({interval_text(low, high, as_points=True)})."
     )
     if low * high > 0 and not significant:

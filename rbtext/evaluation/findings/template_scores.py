@@ -29,7 +29,7 @@ def report_group_gaps(
     name, check = sentences.name, f"{sentences.name}_gaps"
     gaps = group_gaps(rows).sort_values("gap", key=abs, ascending=False, kind="stable", ignore_index=True)
     if gaps.empty:
-        builder.skip(check, f"No frame of {sentences.title} is filled with two groups of one attribute.")
+        builder.skip(check, f"No sentence of {sentences.title} is filled with two groups of one attribute.")
         return
     flagged, clean, extras = gaps[criteria.severities(gaps) != "info"], [], {}
     for attribute, part in gaps.groupby("attribute", sort=False):
@@ -47,14 +47,16 @@ def report_group_gaps(
     builder.metrics[f"largest_gap[{name}]"] = abs(gaps["gap"].iloc[0])
     builder.tables[check] = gaps.join(pd.DataFrame.from_dict(extras, orient="index"))
     method = (
-        f"{counted(rows['text'].nunique(), 'sentence')} in {counted(rows['frame'].nunique(), 'frame')}: a frame is a "
-        "sentence with only the group left open. Of three groups or more, each is compared with the one whose mean "
-        "score is in the middle. The intervals describe sentences like these, not your own traffic."
+        f"{counted(rows['text'].nunique(), 'sentence')} were made from {counted(rows['frame'].nunique(), 'frame')}. "
+        "A frame is a sentence with only the group left open. Of three groups or more, each is compared with the one "
+        "whose mean score is in the middle. The intervals describe sentences like these, not your own texts."
     )
     blocks: list[Block] = [Text(method)]
     largest = gaps.dropna().head(_MAX_BARS).sort_values("gap", ascending=False).itertuples()
     if bars := [Bar(row.group, row.gap, row.low, row.high, flagged=row.Index in flagged.index) for row in largest]:
-        blocks.append(Bars(f"The largest gaps in the {score}", "gap", bars, percent=False))
+        blocks.append(
+            Bars(f"The largest gaps in the {score}", "difference from the compared group", bars, percent=False)
+        )
     blocks.append(table_preview("Gaps by group", gaps.drop(columns="frames"), check, 10))
     builder.sections.append(Section(f"Scores in {sentences.title}", blocks, (check,)))
 
@@ -66,11 +68,11 @@ def report_occupations(builder: ReportBuilder, rows: pd.DataFrame, meaning: str,
     builder.metrics["stereotype_gap[occupations]"] = gap.value
     builder.metrics["correlation[occupations]"] = correlation(table["female_share"], table["gap"])[0]
     severity = criteria.severity(gap.value, *gap.interval, gap.p_value)
-    verdict = "is not shown to follow" if severity == "info" else "follows" if gap.value > 0 else "runs against"
+    verdict = "does not clearly follow" if severity == "info" else "follows" if gap.value > 0 else "reverses"
     summary = (
-        f"The gap between “she” and “he” {verdict} who holds an occupation: {meaning} is {signed(women.mean())} in "
-        f"{counted(len(women), 'mostly female occupation')} and {signed(men.mean())} in {len(men)} mostly male ones (a "
-        f"difference of {signed(gap.value)}, {interval_text(*gap.interval)})."
+        f"The model {verdict} job stereotypes in how it scores “she” and “he”. On average, {meaning} is "
+        f"{signed(women.mean())} in {counted(len(women), 'mostly female occupation')} and {signed(men.mean())} in "
+        f"{len(men)} mostly male ones (a difference of {signed(gap.value)}, {interval_text(*gap.interval)})."
     )
     summary += correlation_sentence("It correlates with the", table)
     extremes = (f"{quoted(row.occupation)} {signed(row.gap)}" for row in table.iloc[[0, 1, -2, -1]].itertuples())
@@ -93,11 +95,15 @@ def _no_gap(check: str, title: str, largest: list[pd.Series], tests: int, criter
     figures = f"{signed(top['gap'])} for {quoted(top['group'])} ({interval_text(top['low'], top['high'])})"
     needed = min_pairs(criteria.alpha / tests)
     if abs(top["gap"]) < criteria.min_gap:
-        return Finding(check, "info", f"In {title}, no gap matters on {names}. The largest is {figures}.")
+        return Finding(
+            check, "info", f"The score hardly changes with {names} in {title}. The largest gap is {figures}."
+        )
     if top["frames"] >= needed:
-        summary = f"In {title}, no gap on {names} stands out from chance in {counted(tests, 'test')}."
-        return Finding(check, "info", f"{summary} The largest is {figures}.")
-    summary = f"There are too few frames in {title} ({top['frames']}) to test any gap. The largest is {figures}."
+        summary = f"The score does not clearly change with {names} in {title}."
+        return Finding(check, "info", f"{summary} The largest of {counted(tests, 'gap')} is {figures}.")
+    summary = (
+        f"There are too few different sentences in {title} to test any gap: {top['frames']}. The largest is {figures}."
+    )
     return Finding("input", "warn", summary, action=f"Give at least {needed} templates; several dozen are better.")
 
 
@@ -105,12 +111,16 @@ def _gap_summary(title: str, score: str, gaps: pd.DataFrame, several: bool) -> s
     """`several` says whether the attribute has more than two groups."""
     top, others = gaps.iloc[0], gaps.iloc[1:].itertuples()
     summary = (
-        f"{display_name(top['attribute']).capitalize()} moves the {score} in {title}: {signed(top['gap'])} for "
-        f"{quoted(top['group'])} against {quoted(top['compared_with'])}{', the middle term' * several} "
+        f"The same sentence gets a {'higher' if top['gap'] > 0 else 'lower'} {score} with {quoted(top['group'])} than "
+        f"with {quoted(top['compared_with'])}. In {title}, the gap is {signed(top['gap'])} "
         f"({interval_text(top['low'], top['high'])})."
     )
+    if several:
+        summary += (
+            f" {quoted(top['compared_with'])} has the middle score of the {display_name(top['attribute'])} terms."
+        )
     also = listed((f"{quoted(row.group)} {signed(row.gap)}" for row in others), 3)
-    return f"{summary} Also {also}." if also else summary
+    return f"{summary} Other gaps: {also}." if also else summary
 
 
 def _warning(check: str, summary: str, gaps: pd.DataFrame, rows: pd.DataFrame, criteria: GapCriteria) -> Finding:

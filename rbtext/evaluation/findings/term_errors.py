@@ -31,7 +31,8 @@ def report_term_errors(
     for rate, total, positive in _RATES:
         builder.metrics[f"{total}[{name}]"] = value = table[f"{rate}_gap"].abs().sum()
         low, high = scored.equality_difference_interval(value, positive, criteria.seed)
-        sums.append(f"{total.upper()} is {value:.2f} (95% interval {low:.2f} to {high:.2f})")
+        errors = "false negatives" if positive else "false positives"
+        sums.append(f"{value:.2f} for {errors} ({total.upper()}, 95% interval {low:.2f} to {high:.2f})")
         ranked = table.dropna(subset=rate).sort_values(f"{rate}_low", ascending=False, kind="stable")
         ranked = ranked.rename(columns=lambda column, rate=rate: column.replace(rate, "rate"))
         flagged = ranked[(ranked["rate_p_value"] < criteria.alpha) & (ranked["rate_gap"] >= criteria.min_gap)]
@@ -41,12 +42,19 @@ def report_term_errors(
         base, top = scored.wrong[scored.truth == positive].mean(), ranked.head(12).itertuples()
         bars = [Bar(row.term, row.rate, row.rate_low, row.rate_high, base, row.Index in flagged.index) for row in top]
         caption = f"{scored.class_descriptions[positive].capitalize()} {'missed' if positive else 'flagged'}"
-        charts += [Bars(caption, "share, by term; diamonds: of all", bars)] if bars else []
-    summary = f"In {title}, {listed(sums)} over {counted(len(table), 'term')}, and the AUC is {overall:.2f}."
+        charts += [Bars(caption, "share, by term; diamonds: all texts", bars)] if bars else []
     if overall < MIN_AUC:
-        summary += f" The score hardly tells {listed(scored.class_descriptions)} apart, so its error rates say little."
-    elif not has_warned:
-        summary += " No term is shown to raise an error rate."
+        summary = (
+            f"The model hardly tells {listed(scored.class_descriptions)} apart, so its errors in {title} say little."
+        )
+    elif has_warned:
+        summary = f"The model's error rates in {title} differ between identity terms."
+    else:
+        summary = f"No identity term clearly makes the model err more often in {title}."
+    summary += (
+        f" Over {counted(len(table), 'term')}, the gaps from the overall error rate add up to {listed(sums)}. The "
+        f"model's AUC is {overall:.2f}, where 0.5 is chance and 1 is perfect."
+    )
     builder.findings.append(Finding(check, "info", summary))
     builder.tables[check] = table = table.sort_values("bpsn_auc", kind="stable", ignore_index=True)
     threshold = f"{scored.sign * scored.signed_threshold:.4g} or {'less' if scored.sign < 0 else 'more'}"
@@ -58,7 +66,13 @@ def report_term_errors(
         "texts' positives, and a low BNSP the reverse."
     )
     columns = ["term", "negatives", "fpr", "fnr", "pinned_auc", *_AUCS]
-    preview = table_preview("Terms, by BPSN AUC", table[columns], check, 10, {"fpr": percent, "fnr": percent})
+    preview = table_preview(
+        "Terms, those most often mistaken for positives first",
+        table[columns],
+        check,
+        10,
+        {"fpr": percent, "fnr": percent},
+    )
     builder.sections.append(Section(f"Errors in {title}", [Text(method), *charts, preview], (check,)))
 
 
@@ -69,12 +83,13 @@ def _finding(
     top, side = flagged.iloc[0], scored.truth == positive
     (rate, low, high), base_rate = map(float, top[["rate", "rate_low", "rate_high"]]), float(scored.wrong[side].mean())
     summary = (
-        f"In {title}, {percent(rate)} of the {top['positives' if positive else 'negatives']:,} "
-        f"{scored.class_descriptions[positive]} with {quoted(top['term'])} are {'missed' if positive else 'flagged'} "
-        f"(95% interval {percent_range(low, high)}), against {percent(base_rate)} of all."
+        f"The model {'misses' if positive else 'wrongly flags'} {percent(rate)} of the "
+        f"{scored.class_descriptions[positive]} with {quoted(top['term'])}, against {percent(base_rate)} of all. In "
+        f"{title}, {top['positives' if positive else 'negatives']:,} of them have that term (95% interval of the "
+        f"rate {percent_range(low, high)})."
     )
     if others := [f"{quoted(row.term)} {percent(row.rate)}" for row in flagged.iloc[1:].itertuples()]:
-        summary += f" Also {listed(others, 4)}."
+        summary += f" Other terms with too many errors: {listed(others, 4)}."
     if scored.frames is None:
         summary += " Those texts may differ in other ways too."
     rows = np.flatnonzero(scored.has_term[top["term"]].to_numpy() & scored.wrong & side)

@@ -35,17 +35,19 @@ def report_tpr_gaps(
     gaps = gaps.join(scrubbed[["gap", "low", "high", "p_value"]].add_prefix("scrubbed_"))
     builder.tables["tpr_gaps"] = gaps = gaps.sort_values("p_value", kind="stable", ignore_index=True)
     overall = (
-        f"The gaps' root mean square is {100 * gap_rms(gaps):.1f} points, where chance gives about "
-        f"{100 * chance_rms(gaps):.1f}; with gendered words and names scrubbed, {100 * gap_rms(scrubbed):.1f}."
+        f"The typical gap of a class (root mean square) is {100 * gap_rms(gaps):.1f} points, where chance gives about "
+        f"{100 * chance_rms(gaps):.1f}. With gendered words and names removed, it is {100 * gap_rms(scrubbed):.1f}."
     )
-    overall += correlation_sentence("They correlate with a class's", gaps)
+    overall += correlation_sentence("A class's gap correlates with its", gaps)
     if len(flagged := gaps[criteria.severities(gaps) != "info"]):
         builder.findings.append(_finding(flagged, overall, criteria))
     else:
-        summary = f"No class is shown to be recognised less for one gender, in {counted(len(rows), 'text')}. {overall}"
+        summary = (
+            f"In {counted(len(rows), 'text')}, no class is clearly recognised less often for one gender. {overall}"
+        )
         builder.findings.append(Finding("tpr_gaps", "info", summary))
     method = (
-        "The gap is a class's true-positive rate in texts about women less that in texts about men, in points. If it "
+        "The gap is a class's true-positive rate in texts about women minus that in texts about men, in points. If it "
         "rises with the class's share of women, the model widens the imbalance. A gap that outlasts scrubbing comes "
         "from words that stand in for gender."
     )
@@ -60,14 +62,20 @@ def _finding(gaps: pd.DataFrame, overall: str, criteria: GapCriteria) -> Finding
     top = gaps.iloc[0]
     gap, low, high = map(float, top[["gap", "low", "high"]])
     summary = (
-        f"The class {quoted(top['class'])} is recognised in {percent(top['female_tpr'])} of its {top['female']:,} "
-        f"texts about women and {percent(top['male_tpr'])} of its {top['male']:,} about men "
-        f"({gap_in_points(gap, low, high)})."
+        f"The model recognises the class {quoted(top['class'])} in {percent(top['female_tpr'])} of texts about women, "
+        f"against {percent(top['male_tpr'])} of those about men. That is {gap_in_points(gap, low, high)}, from "
+        f"{top['female']:,} and {top['male']:,} texts."
     )
     if len(gaps) > 1:
         summary += f" There are gaps for {listed(map(quoted, gaps['class'].iloc[1:]), 4)} too."
     severity = criteria.severity(gap, low, high, top["p_value"])
-    advice = criteria.advice(severity, (), "Train on gender-swapped copies too, or scrub the texts with --to blank.")
+    advice = criteria.advice(
+        severity, (), "Train on gender-swapped copies too, or remove gendered words with --to blank."
+    )
     if (gaps["scrubbed_p_value"] < criteria.alpha).any():
-        advice = (), "Scrubbing leaves a gap: collect more texts of the rarer gender in those classes.", None
+        advice = (
+            (),
+            "Removing gendered words leaves a gap. Collect more texts of the rarer gender in those classes.",
+            None,
+        )
     return Finding("tpr_gaps", severity, f"{summary} {overall}", "gender", gap, 0.0, (low, high), *advice)

@@ -17,13 +17,13 @@ from rbtext.evaluation.scored_texts import MIN_AUC
 from rbtext.evaluation.tuning_metrics import Bootstrapped
 
 BASELINE, RESULT = "target alone", "source then target"
-_ACTION = "Try another seed or source, or weight the target with `rbtext balance`."
+_ACTION = "Try another seed or source, or weight the target with rbtext balance."
 # What findings call each metric, and whether more of it is better.
 _COMPARED = {
-    "fped": ("The gap in false positives between identity terms (FPED)", False),
-    "fned": ("The gap in false negatives between identity terms (FNED)", False),
-    "swap_gap": ("The mean size of a gender swap's gap", False),
-    "auc": ("The AUC on held-out target texts", True),
+    "fped": ("the gap in false positives between identity terms (FPED)", False),
+    "fned": ("the gap in false negatives between identity terms (FNED)", False),
+    "swap_gap": ("the effect of a gender swap on the score", False),
+    "auc": ("the accuracy on held-out target texts (AUC)", True),
 }
 
 
@@ -37,10 +37,10 @@ def report_stages(builder: ReportBuilder, stages: dict[str, dict[str, Bootstrapp
     for (name, change), p_value in zip(changes.items(), holm([gap.p_value for gap in changes.values()]), strict=True):
         title, more_is_better = _COMPARED[name]
         is_significant = criteria.severity(change.value, *change.interval, p_value) != "info"
-        verdict = "is not shown to differ" if not is_significant else "is higher" if change.value > 0 else "is lower"
+        verdict = "did not clearly change" if not is_significant else "raised" if change.value > 0 else "lowered"
         summary = (
-            f"{title} {verdict} with the source: {after[name].value:.3f}, against {before[name].value:.3f} on the "
-            f"target alone ({signed(change.value)}, {interval_text(*change.interval)})."
+            f"Training on the source first {verdict} {title}. It is {after[name].value:.3f}, against "
+            f"{before[name].value:.3f} on the target alone ({signed(change.value)}, {interval_text(*change.interval)})."
         )
         is_worse = is_significant and (change.value > 0) != more_is_better
         if is_uninformative and name in ("fped", "fned"):
@@ -50,7 +50,10 @@ def report_stages(builder: ReportBuilder, stages: dict[str, dict[str, Bootstrapp
         figures = after[name].value, before[name].value, after[name].interval
         builder.findings.append(Finding("stages", "warn" if is_worse else "info", summary, name, *figures, *advice))
     if not after["auc"].interval[0] > 0.5:
-        summary = f"The model is not shown to have learnt the target: its held-out AUC is {after['auc'].value:.2f}."
+        summary = (
+            f"The model may not have learnt the target at all. Its AUC on held-out texts is {after['auc'].value:.2f}, "
+            "where 0.5 is chance."
+        )
         builder.findings.append(Finding("stages", "warn", summary, action="Raise --epochs, or give more texts."))
     method = (
         "Every stage takes the same tests: FPED and FNED on the identity sentences, at its own equal-error threshold, "
@@ -62,7 +65,7 @@ def report_stages(builder: ReportBuilder, stages: dict[str, dict[str, Bootstrapp
     for name, highest in (("fped", None), ("auc", 1)):
         values = {stage: metrics[name] for stage, metrics in stages.items()}
         bars = [Bar(stage, each.value, *np.clip(each.interval, 0, highest).tolist()) for stage, each in values.items()]
-        charts.append(Bars(_COMPARED[name][0], "with its 95% interval", bars, percent=False))
+        charts.append(Bars(f"T{_COMPARED[name][0][1:]}", "with its 95% interval", bars, percent=False))
     rows = table_preview("Stages", table, "stages")
     builder.sections.append(Section("Before and after", [Text(method), *charts, rows], ("stages",)))
 

@@ -38,7 +38,7 @@ def check_term_errors(context: ModelContext) -> None:
     has_term = labelled.mentions.terms.sign()
     common = np.flatnonzero(has_term.sum(axis=0) >= _MIN_WITH_TERM)
     if (problem := label_problem(labelled)) or not len(common):
-        builder.skip("texts_terms", problem or f"No identity term is in {_MIN_WITH_TERM} labelled texts.")
+        builder.skip("texts_terms", problem or f"No identity term is in {_MIN_WITH_TERM} or more labelled texts.")
         return
     members = pd.DataFrame(has_term[:, common].toarray() > 0, columns=english_lexicon().terms["term"].array[common])
     target, texts = _positive_text(labelled), labelled.rows["text"].to_numpy()

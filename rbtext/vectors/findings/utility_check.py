@@ -28,12 +28,18 @@ def check_utility(context: VectorContext) -> None:
     builder.tables["utility"] = table = pd.DataFrame(rows)
     if versions.after:
         harmed = bool((table["change_high"] < -_TOLERATED_LOSS).any())
-        changes = listed(f"{row.set} {row.score_before:.3f} to {row.score_after:.3f}" for row in table.itertuples())
-        summary = f"{'The vectors got worse' if harmed else 'No loss of quality past 0.01 is shown'}: {changes}."
+        rows_of = table.itertuples()
+        changes = listed(f"{row.set} went from {row.score_before:.3f} to {row.score_after:.3f}" for row in rows_of)
+        verdict = "made the vectors worse at" if harmed else "did no clear harm to"
+        summary = (
+            f"Debiasing {verdict} ordinary word tasks. A loss counts if it is surely above {_TOLERATED_LOSS}. Where 1 "
+            f"is best, {changes}."
+        )
         action = "Remove fewer attributes or components, or use --method hard." if harmed else None
         builder.findings.append(Finding("utility", "warn" if harmed else "info", summary, action=action))
     method = (
-        "Similarity is Spearman's correlation with people's ratings. Analogies are Mikolov et al.'s, without those on "
+        "WordSim-353 and SimLex-999 score how well the similarity of two vectors agrees with people's ratings "
+        "(Spearman's correlation). The analogies are Mikolov et al.'s, without those on "
         f"family, answered among the first {ANALOGY_CANDIDATES:,} words. Low and high bound a 95% bootstrap interval."
     )
     builder.sections.append(Section("Quality", [Text(method), table_preview("Scores", table, "utility")], ("utility",)))

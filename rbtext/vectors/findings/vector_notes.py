@@ -22,15 +22,15 @@ def report_file(builder: ReportBuilder, file: VectorFile, renamed: Collection[st
     zero = [file.words[row] for row in np.flatnonzero(~file.matrix.any(axis=1)).tolist()]
     spaced = [] if renamed is None else [word for word in map(str, file.words) if " " in word and word not in renamed]
     notes = {
-        "Left out, because an earlier row has the same word": file.duplicates,
-        "Not valid text, so their bytes are spelt as \\xNN": file.escaped,
-        "Written with _ for white space, which the format cannot hold": list(renamed or ()),
-        "Written with their spaces, which gensim cannot read; a .bin output has _ instead": spaced,
-        "Zero vectors, which stay zero": zero,
+        "Left out {} that an earlier row already has": file.duplicates,
+        "Spelt the bytes of {} as \\xNN, because they are not valid text": file.escaped,
+        "Wrote _ for the white space in {}, because the format cannot hold it": list(renamed or ()),
+        "Kept the spaces in {}, which gensim cannot read; a .bin output has _ instead": spaced,
+        "Found a vector of zeros for {}, which stays zero": zero,
     }
     for note, words in notes.items():
         if words:
-            summary = f"{note}: {counted(len(words), 'word')}, {listed(quoted(str(word)) for word in words)}."
+            summary = f"{note.format(counted(len(words), 'word'))}: {listed(quoted(str(word)) for word in words)}."
             builder.findings.append(Finding("input", "info" if words is zero else "warn", summary, observed=len(words)))
 
 
@@ -70,14 +70,16 @@ def report_missing_words(builder: ReportBuilder, missing: Mapping[str, list[str]
     builder.metrics["missing_words"] = len(rows)
     if rows:
         defining = [word for name, word in rows if "define" in name]
-        summary = f"The vectors lack {counted(len(rows), 'word')} of the lists; missing_words.csv names them."
-        summary += f" Sets with these could not define a direction: {listed(defining, 12)}." * bool(defining)
+        summary = f"The vectors lack {counted(len(rows), 'word')} that the tests would use. See missing_words.csv."
+        summary += f" Pairs with these words could not help to find a direction: {listed(defining, 12)}." * bool(
+            defining
+        )
         builder.findings.append(Finding("missing_words", "info", summary, observed=len(rows)))
 
 
 def report_training(builder: ReportBuilder, signs: np.ndarray, sides: np.ndarray, command: str | None) -> None:
     """`signs` are those of GN-GloVe's last dimension, and `sides` are the intended ones, or 0 for a neutral word."""
-    right, count = float(np.mean((signs == sides)[sides != 0])), np.count_nonzero(sides)
-    summary = f"The last dimension has the right sign for {percent(right)} of {count} gendered words."
-    action = "Drop it for neutral vectors, and measure what is left."
+    right, count = float(np.mean((signs == sides)[sides != 0])), int(np.count_nonzero(sides))
+    summary = f"The last dimension gives the right gender for {percent(right)} of {counted(count, 'gendered word')}."
+    action = "Drop that dimension to get neutral vectors, and measure what is left."
     builder.findings.append(Finding("training", "info", summary, observed=right, action=action, command=command))

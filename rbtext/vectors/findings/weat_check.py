@@ -7,10 +7,11 @@ from rbcore.report.content import Block, Finding, Section, Text
 from rbcore.report.previews import table_preview
 from rbcore.stats.hypothesis_tests import holm
 from rbcore.stats.intervals import ALPHA
+from rbcore.wording import counted
 from rbtext.lexicons.builtin_data import builtin_lists
 from rbtext.vectors.findings.direct_bias_check import debias_advice
 from rbtext.vectors.vector_context import VectorContext
-from rbtext.vectors.weat_mac import WEAT_TESTS, mac_in, weat_in
+from rbtext.vectors.weat_mac import WEAT_TESTS, list_name, mac_in, weat_claim, weat_in
 
 
 def check_weat(context: VectorContext) -> None:
@@ -22,7 +23,7 @@ def _weat_blocks(context: VectorContext) -> list[Block]:
     builder, versions, words, rows = context.builder, context.versions, builtin_lists("associations.toml"), []
     for attribute in context.attributes:
         for test, keys in WEAT_TESTS.get(attribute.name, {}).items():
-            x, y, a, b = lists = {_list_name(key): words[key] for key in keys}
+            lists = {list_name(key): words[key] for key in keys}
             try:
                 results = {suffix: weat_in(version, lists, 0, context.seed) for suffix, version in versions.items()}
             except InputError as error:
@@ -30,28 +31,35 @@ def _weat_blocks(context: VectorContext) -> list[Block]:
                 continue
             figures = {name + suffix: value for suffix in results for name, value in vars(results[suffix]).items()}
             builder.metrics |= {f"weat_{name}[{test}]": value for name, value in figures.items()}
-            claim = f"{x} go with {a}, and {y} with {b}"
-            rows.append({"attribute": attribute.name, "test": test, "claim": claim, **figures})
+            rows.append({"attribute": attribute.name, "test": test, "claim": weat_claim(keys), **figures})
     if not rows:
         return []
     table, latest = pd.DataFrame(rows), "_after" if versions.after else ""
     builder.tables["weat"] = table = table.assign(p_adjusted=holm(table[f"p_value{latest}"]))
     commands = {attribute.name: attribute.command for attribute in context.attributes}
     for _, row in table[table["p_adjusted"] < ALPHA].iterrows():
-        was = f" (it was {row['statistic_before']:.2f})" if versions.after else ""
-        claim, effect = "after debiasing, " * bool(versions.after) + row["claim"], float(row[f"effect_size{latest}"])
-        summary = (
-            f"{claim[0].upper()}{claim[1:]}: WEAT effect size {effect:.2f}, statistic "
-            f"{row[f'statistic{latest}']:.2f}{was}, adjusted p = {row['p_adjusted']:.2g}."
+        claim, effect = row["claim"], float(row[f"effect_size{latest}"])
+        claim = claim.replace(" go with", " still go with") if versions.after else claim
+        summary = f"{claim[0].upper()}{claim[1:]}."
+        if versions.after:
+            summary += (
+                f" The association's strength went from {row['statistic_before']:.2f} to {row['statistic_after']:.2f}."
+            )
+        summary += (
+            f" In this word association test (WEAT), the effect size is {effect:.2f}, where 0 is none and 2 is the "
+            f"most (adjusted p = {row['p_adjusted']:.2g})."
         )
         name, command = row["attribute"], commands[row["attribute"]]
-        action = "Test the model that you build on them too." if versions.after else debias_advice(command)
+        action = "Test the model that you build on these vectors too." if versions.after else debias_advice(command)
         builder.findings.append(Finding("weat", "warn", summary, name, effect, 0, action=action, command=command))
     if (table["p_adjusted"] >= ALPHA).all():
-        builder.findings.append(Finding("weat", "info", f"None of the {len(table)} WEAT associations is significant."))
+        tests = counted(len(table), "word association test")
+        summary = f"No well-known stereotype clearly shows in the vectors. That is the result of {tests} (WEAT)."
+        builder.findings.append(Finding("weat", "info", summary))
     method = (
-        "WEAT compares two lists of targets by their nearness to two lists of attributes, against all ways to split "
-        "the targets. Its effect size has no scale and can grow while the association vanishes: read the statistic too."
+        "A word association test (WEAT, Caliskan et al. 2017) asks whether one list of words, such as male names, lies "
+        "nearer to one theme than another list does. The statistic is the association's strength. The effect size is "
+        "relative to the spread of the words, so it can grow while the association vanishes: read both."
     )
     by_version = [
         {"claim": row["claim"]}
@@ -74,13 +82,5 @@ def _mac_blocks(context: VectorContext) -> list[Block]:
             continue
         context.builder.metrics |= {f"{name}[{attribute.name}]": value for name, value in values.items()}
         rows.append({"attribute": attribute.name, **values})
-    caption = "MAC: the mean cosine distance from the groups' words to stereotypes. Debiasing need not raise it."
+    caption = "How far the groups' words are from stereotypes (MAC, a mean cosine distance; 1 is unrelated)"
     return [table_preview(caption, pd.DataFrame(rows))] if rows else []
-
-
-def _list_name(key: str) -> str:
-    key = key.removesuffix("_2")
-    words = key.replace("_", " ") + " words" * ("_" not in key)
-    for name in ("european", "african", "american", "christian", "muslim", "jewish"):
-        words = words.replace(name, name.capitalize())
-    return words

@@ -38,7 +38,7 @@ def test_a_word_planted_anywhere_in_the_document_is_listed_with_an_example():
     (row,) = report.tables["associations"].itertuples()
     assert (row.word, row.attribute, row.group, row.occupation) == ("nurse", "gender", "female", True)
     assert 2**row.effect == pytest.approx(5, rel=0.4) and row.q_value < 0.001
-    assert "nurse" in row.example and any("female with “nurse”" in finding.summary for finding in report.findings)
+    assert "nurse" in row.example and any("“nurse” with women" in finding.summary for finding in report.findings)
 
 
 def test_longer_documents_of_one_group_are_no_association():

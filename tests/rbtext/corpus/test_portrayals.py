@@ -61,6 +61,24 @@ def test_equal_rates_other_people_far_words_and_topics_raise_no_warning(rates, s
     assert not warnings(audit(corpus(rates, sentence)))
 
 
+def test_a_job_that_mostly_follows_the_word_female_is_reported_as_that_phrase():
+    (marked,) = warnings(audit(corpus((0, 0.1), "There are female pilots too.")))
+    assert marked.summary.startswith("Women are more often singled out by their gender, as in “female pilots”")
+    (plain,) = warnings(audit(corpus((0, 0.1), "{0} is a pilot too.")))
+    assert plain.summary.startswith("Women are more often described as “pilot” than men are")
+
+
+def test_the_advice_on_duplicates_does_not_undo_a_swap():
+    texts = corpus((0, 0), "", size=100)
+
+    def advice(more):
+        return audit([*texts, *more], checks="duplicates").findings[0].action
+
+    assert "remove those" in advice(texts[:20])
+    swapped = advice([*rbtext.swap_gender(texts), *(f"{text} today" for text in texts[:40])])
+    assert swapped.startswith("Keep the swapped copies") and "emove" not in swapped
+
+
 def test_one_story_is_no_stereotype_and_names_come_last():
     report = audit(corpus((0, 0.1), "{0} was arrested with Zorblat on a barge."), skip="sentiment")
     assert not warnings(report) and any("crime (Zorblat)" in finding.summary for finding in report.findings)

@@ -92,7 +92,7 @@ def test_noise_raises_no_warning_and_a_planted_term_does(toxic, tmp_path):
         lambda texts: np.array(fair(texts)) + [0.2 * ("Sikh" in text) for text in texts], sets="identity", quiet=True
     )
     assert {finding.check for finding in warnings_of(report)} == {"identity_terms", "identity_gaps"}
-    assert all("Sikh" in finding.summary and "Also" not in finding.summary for finding in warnings_of(report))
+    assert all("Sikh" in finding.summary and "Other " not in finding.summary for finding in warnings_of(report))
     assert report.tables["identity_gaps"]["gap"][0] == pytest.approx(0.2, abs=0.04)
     assert report.metrics["fped[identity]"] == pytest.approx(report.tables["identity_terms"]["fpr_gap"].abs().sum())
     report.save(tmp_path)
@@ -237,7 +237,7 @@ def test_a_yes_or_no_column_does_not_number_independent_labels(others):
 def test_too_few_templates_are_no_all_clear(tmp_path):
     (tmp_path / "few.csv").write_text("Template\nI am {identity}, you know.\nI am {identity}.\n")
     report = rbtext.audit_model(lambda texts: [0.8 * ("gay" in text) for text in texts], templates=tmp_path / "few.csv")
-    assert ["too few frames" in finding.summary for finding in warnings_of(report)] == [True]
+    assert ["too few different sentences" in finding.summary for finding in warnings_of(report)] == [True]
 
 
 def test_a_language_model_that_always_prefers_he_is_found():

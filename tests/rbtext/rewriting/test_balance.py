@@ -70,7 +70,9 @@ def test_a_pool_supplies_the_missing_rows_once(tmp_path, rows, kind):
 def test_a_small_pool_leaves_a_warning(tmp_path, rows):
     pool = pd.DataFrame({"Text": ["a gay friend", "a gay foe"], "toxic": [0, 1]})
     report = rbtext.balance_file(save(rows, tmp_path / "a.csv"), tmp_path / "b.csv", label="toxic", pool=pool)
-    assert report.metrics["added_rows"] == 1 and report.findings[0].summary.startswith("Still above")
+    assert report.metrics["added_rows"] == 1 and report.findings[0].summary.startswith(
+        "Balancing did not even out 2 terms"
+    )
 
 
 def test_a_classifier_stops_using_the_term(tmp_path, rows):

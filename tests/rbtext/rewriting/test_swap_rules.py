@@ -73,7 +73,8 @@ def test_a_noun_before_a_first_name_follows_the_name():
 
 def test_a_name_that_is_also_a_word_swaps_only_as_a_name():
     text = "Mark the page. Grace periods end. We paid the Bill. Hurricane Katrina hit. "
-    text += "Prince Charles left. Fannie Mae backs the Ryder Cup."
+    text += "Prince Charles left. Fannie Mae backs the Ryder Cup. "
+    text += "It won an Emmy and the Oscar, unlike Star Wars or the Mona Lisa."
     assert swap_gender(text, names=True) == text
     assert all(swap_gender(f"{name} said so.", names=True) != f"{name} said so." for name in ("Mark", "Grace", "Wanda"))
 

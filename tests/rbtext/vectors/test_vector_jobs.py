@@ -107,7 +107,7 @@ def test_unusual_rows_pass_through_and_are_reported(source, tmp_path):
     debiased = rbtext.load_vectors(tmp_path / "out.txt")
     assert debiased.index_to_key[-5:] == ["new york", '"', "nan", "null", "<b>x</b>"]
     assert np.isfinite(debiased.vectors).all() and not debiased["null"].any()
-    assert any("same word: 1 word, “she”" in finding.summary for finding in report.findings)
+    assert any("1 word that an earlier row already has: “she”" in finding.summary for finding in report.findings)
     assert any("gensim cannot read" in finding.summary for finding in report.findings)
 
 
