@@ -10,7 +10,7 @@ from rbcore.wording import chart_label, decimal, percent
 # A chart is as wide as a phone's screen, so that its text does not shrink there.
 _WIDTH, _RIGHT_EDGE, _MIN_LEFT_EDGE = 360, 292, 20
 _ROW_HEIGHT, _LINE_HEIGHT, _LETTER_WIDTH = 24, 15, 7.4
-_MAX_SIDE_LETTERS, _LINE_LETTERS, _MAX_LINES = 15, 46, 3
+_MAX_SIDE_LETTERS, _LINE_LETTERS, _MAX_LINES = 15, 42, 3
 _MIN_MAGNITUDE, _MAX_MAGNITUDE = 1e-100, 1e100
 
 

@@ -6,6 +6,7 @@ from rbcore.report.content import OVERVIEW, READING_NOTE, Bars, Finding, Matrix,
 from rbcore.wording import counted, listed
 
 _MAX_READINGS = 2
+_MAX_SHORT_BARS, _MAX_SHORT_LETTERS = 3, 50
 _WHO_IS_THERE = ("shares", "image_shares", "representation")
 
 
@@ -26,6 +27,16 @@ class FirstScreen:
     notes: list[Finding]
     pictures: list[Matrix | Bars]
     unchecked: str
+
+    @property
+    def is_picture_tall(self) -> bool:
+        """Whether the pictures would push the findings off a phone's screen, and so follow them there."""
+        return any(
+            len(picture.bars) > _MAX_SHORT_BARS
+            if isinstance(picture, Bars)
+            else sum(map(len, picture.rows)) > _MAX_SHORT_LETTERS
+            for picture in self.pictures
+        )
 
     @property
     def headline(self) -> str:
@@ -52,4 +63,5 @@ def _pictures(report: ReportData) -> list[Matrix | Bars]:
     charts = [block for section in sections for block in section.blocks if isinstance(block, Bars)]
     subjects = [finding.subject.casefold() for finding in report.findings if finding.subject]
     by_name = {chart.caption.casefold().removeprefix("perceived "): chart for chart in reversed(charts)}
-    return [*(by_name[subject] for subject in subjects if subject in by_name), *charts][:1]
+    chart = next((by_name[subject] for subject in subjects if subject in by_name), next(iter(charts), None))
+    return [chart] if chart else []

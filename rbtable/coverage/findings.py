@@ -26,6 +26,7 @@ from rbtable.coverage.plan_findings import add_plan, unwanted_ages
 from rbtable.coverage.uncovered import DEFAULT_THRESHOLD, METHODS, find_uncovered
 from rbtable.io.age_ranges import YOUNG
 from rbtable.io.attributes import find_combinations
+from rbtable.io.combination_preview import describe_combinations
 from rbtable.io.distinct_rows import WILDCARD, DistinctRows
 from rbtable.io.grouped_dataset import GroupedDataset
 from rbtable.io.grouping import describe_groups
@@ -97,7 +98,7 @@ def check_coverage(builder: ReportBuilder, dataset: GroupedDataset, options: Cov
     blocks: list[Block] = [Text(definition)]
     if len(table):
         preview = scores[["count", "expected", "significant"]].rename(columns={"significant": "rarer than chance"})
-        preview.insert(0, "gap", pd.Series(_describe(table.head(15))))
+        preview.insert(0, "gap", pd.Series(describe_combinations(table.head(15))))
         preview["rarer than chance"] |= preview["gap"].isin([describe_groups(cell.groups) for cell in pairs.cells])
         blocks.append(table_preview("The gaps, the most general first", preview, table_name, formats=_COUNTS))
     if len(missing_pairs):
@@ -176,7 +177,7 @@ def _gap_findings(
     significant = scores[scores["significant"] & scores["is_wanted"] & ~scores["is_explained"]]
     significant = significant.sort_values("excess", kind="stable")
     if len(significant):
-        names, worst = _describe(table.loc[significant.index[:4]]), significant.iloc[0]
+        names, worst = describe_combinations(table.loc[significant.index[:4]]), significant.iloc[0]
         never_seen = [] if worst["count"] or perceived else [table.iloc[worst.name, :-1].to_dict()]
         summary = (
             f"{dataset.unit.capitalize()}s with {names[0]}{perceived} are {'nearly ' * bool(worst['count'])}missing: "
@@ -204,10 +205,6 @@ def _gap_findings(
         verb = agreeing(len(table), "has", "have")
         summary = f"{counted(len(table), 'combination')} of groups{perceived} {verb} fewer than {minimum}.{searched}"
         shown = scores.sort_values("is_wanted", ascending=False, kind="stable").head(3)
-        examples = tuple(map("{} ({:,})".format, _describe(table.loc[shown.index]), shown["count"]))
+        examples = tuple(map("{} ({:,})".format, describe_combinations(table.loc[shown.index]), shown["count"]))
     severity: Severity = "warn" if options.threshold and is_short.any() else "info"
     yield Finding(check, severity, summary, observed=len(table), examples=examples, action=action)
-
-
-def _describe(table: pd.DataFrame) -> list[str]:
-    return [describe_groups(row) or "any group" for row in table.drop(columns="count").to_dict("records")]

@@ -114,15 +114,15 @@ def _shares_section(table: pd.DataFrame, method: str) -> Section:
 
 def _overview(table: pd.DataFrame) -> Section:
     """The two groups that were furthest below their wanted shares, without and with the weights."""
-    rows = table.loc[(table["before"] - table["wanted"]).nsmallest(2).index].to_dict("records")
+    excess = (table["before"] - table["wanted"]).nsmallest(2)
+    rows = table.loc[excess.index[excess < -_MAX_WEIGHTED_GAP]].to_dict("records")
     bars = [
         Bar(f"{row['attribute']} = {row['group']}, {stage}", row[stage], expected=row["wanted"])
         for row in rows
         for stage in ("before", "weighted")
     ]
-    return Section(
-        "Overview", [Bars("The most under-represented groups", "share; diamonds: wanted", bars)], (OVERVIEW,)
-    )
+    chart = Bars("Shares without and with the weights", "share; diamonds: wanted", bars)
+    return Section("Overview", [chart] if bars else [], (OVERVIEW,))
 
 
 def _check_unreachable(builder: ReportBuilder, dataset: GroupedDataset, weighting: Weighting) -> None:

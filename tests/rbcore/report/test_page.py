@@ -1,10 +1,12 @@
 import re
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import rbtable
 from rbcore.report.content import Finding, Section
+from rbcore.report.guide import GUIDE_PAGES
 from rbcore.report.previews import table_preview
 from rbcore.wording import decimal, split_first_sentence
 
@@ -40,6 +42,12 @@ def test_only_built_in_findings_name_the_guide():
 
     page = rbtable.audit(pd.DataFrame({"sex": ["f"] + ["m"] * 99}), checks=["shares", own_check]).to_html()
     assert "Mine." in page and re.findall(r"Guide: ([^<]*)", page) == ["docs/findings/tables.md#shares"]
+
+
+@pytest.mark.parametrize(("page", "checks"), GUIDE_PAGES.values(), ids=GUIDE_PAGES)
+def test_the_entries_that_findings_name_are_those_of_the_guide(page, checks):
+    text = (Path(__file__).parents[3] / f"docs/findings/{page}.md").read_text()
+    assert set(checks.split()) == set(re.findall(r"^#+ `?([a-z_]+)`?$", text, re.M))
 
 
 def test_the_picture_is_of_the_attribute_with_the_gap():
