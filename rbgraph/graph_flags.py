@@ -30,7 +30,7 @@ Laplacian = Annotated[float | None, method_option("For transport: weight of the 
 _DIRECTED = "Whether edges go from source to target."
 _BIPARTITE = "Whether the columns are different nodes, such as users and items. --nodes describes the first."
 _FORMAT = "edgelist, adjlist, matrix or edge-index."
-_WEIGHT = "The column of edge weights; none ignores them."
+_WEIGHT = "The column of edge weights. none ignores them, and repeats counts the lines that list each edge."
 _NODE_ID = "The id column of --nodes. If it has none, give row0 or row1 to number its rows from 0 or from 1."
 
 

@@ -48,7 +48,7 @@ def check_comparison(context: GraphContext, split: EdgeSplit, results: dict[str,
             "ran once with its defaults. Of its four probes, the one furthest from 0.5 is shown."
         ),
         Points("The trade-off", points, ("probe AUC (0.5 is chance)", "link AUC")),
-        auc_chart("The furthest probe", "probe AUC", probes, lambda auc: is_leak(auc, context.alpha)),
+        auc_chart("The probe furthest from chance", "probe AUC", probes, lambda auc: is_leak(auc, context.alpha)),
         *_task_charts(context, results),
         table_preview("All figures", builder.tables["methods"], "methods"),
     ]
@@ -87,13 +87,15 @@ def _recommendation(context: GraphContext, results: dict[str, MethodResult], deg
     utility = {name: result.row[column] for name, result in results.items()}
     if fair:
         best = max(fair, key=utility.__getitem__)
-        verdict = f"Of the methods not shown to give {attributes} away ({listed(fair, 8)}), {best} {goal} best"
+        verdict = f"{best} {goal} best of the methods that hide {attributes}."
+        verdict += f" No probe found a clear leak in {listed(fair, 8)}"
     else:
         best = min(probes, key=lambda name: abs(probes[name].value - CHANCE))
         verdict = f"Every method gives {attributes} away; {best} does so least"
     summary = (
-        f"{verdict}. Its link AUC is {format_estimate(results[best].links['link_auc'])}, against {degree_auc:.2f} from "
-        f"degrees alone, and its furthest probe has AUC {format_estimate(probes[best])}."
+        f"{verdict}. {best} predicts links with AUC {format_estimate(results[best].links['link_auc'])}, against "
+        f"{degree_auc:.2f} from degrees alone. A classifier (a probe) reads the group from its vectors with AUC "
+        f"{format_estimate(probes[best])}, where 0.5 is chance."
     )
     if column != "link_auc":
         summary += f" Its {measure} is {utility[best]:.2f}. Each method ran once, so small differences may be chance."
@@ -105,7 +107,7 @@ def _recommendation(context: GraphContext, results: dict[str, MethodResult], deg
         summary += f" With {listed(exposing, 8)}, the mean over the groups is near chance, but a single group leaks."
     fields = finding_fields(probes[best])
     if not link_prediction.vectors_predict_links(results[best].links):
-        summary += f" The vectors of {best} are not shown to know anything of the links."
+        summary = f"Even the best method's vectors do not clearly help to predict links. {summary}"
         return Finding("methods", "warn", summary, best, **fields, action=TOO_LITTLE_STRUCTURE)
     fields["command"] = context.command("embed", method=best) if results[best].is_built_in else None
-    return Finding("methods", "info" if fair else "warn", summary, best, **fields, action="Train it on all edges.")
+    return Finding("methods", "info" if fair else "warn", summary, best, **fields, action=f"Train {best} on all edges.")

@@ -94,7 +94,8 @@ def compare(
         holdout: The share of the edges that link prediction is tested on, from 0.001 to 0.5.
         directed: Whether edges go from source to target. By default the file decides, or else they do not.
         bipartite: Whether the two columns are different nodes, such as users and items. By default the file decides.
-        weight: The name or number of the column of weights, if it has no usual name; `none` ignores weights.
+        weight: The name or number of the column of weights, if it has no usual name. `none` ignores weights, and
+            `repeats` weighs each edge by the number of lines that list it.
         format: `edgelist`, `adjlist`, `matrix` or `edge-index`; detected by default.
         sep: The separator of the cells in `edges`: a character, `tab` or `space`; detected by default.
         header_row: The line of the header in `edges`, from 1, or 0 if there is none; detected by default.

@@ -37,7 +37,7 @@ from rbgraph.method_options import build_method
 if TYPE_CHECKING:
     import torch
 
-_CHECK_ORDER = ("regression", "probes", "classification", "recommendation", "lists", "exposure", "links", "parity")
+_CHECK_ORDER = ("probes", "classification", "recommendation", "lists", "exposure", "links", "parity", "regression")
 _MAX_SCORED_PAIRS = 2 * 10**10  # about a minute
 
 
@@ -102,7 +102,8 @@ def embed_and_evaluate(
         word2vec: A file to write the vectors to as well, in word2vec's format: binary if it ends in `.bin`.
         directed: Whether edges go from source to target. By default the file decides, or else they do not.
         bipartite: Whether the two columns are different nodes, such as users and items. By default the file decides.
-        weight: The name or number of the column of weights, if it has no usual name; `none` ignores weights.
+        weight: The name or number of the column of weights, if it has no usual name. `none` ignores weights, and
+            `repeats` weighs each edge by the number of lines that list it.
         format: `edgelist`, `adjlist`, `matrix` or `edge-index`; detected by default.
         sep: The separator of the cells in `edges`: a character, `tab` or `space`; detected by default.
         header_row: The line of the header in `edges`, from 1, or 0 if there is none; detected by default.
@@ -158,7 +159,9 @@ def embed_and_evaluate(
         write_word2vec(Path(word2vec), context.graph, models.final.vectors, runtime.threads)
     method_options = vars(embedding_method) if embedding_method.is_built_in else {}
     settings = {"method": embedding_method.name, **method_options, "holdout": holdout, "bins": bins, **stored_settings}
-    return build_report(context, "embed", outcome, settings | task_settings(context, k), _CHECK_ORDER, word2vec)
+    is_worse = any(one.check == "regression" and one.severity == "warn" for one in context.builder.findings)
+    order = ("regression", *_CHECK_ORDER) if is_worse else _CHECK_ORDER
+    return build_report(context, "embed", outcome, settings | task_settings(context, k), order, word2vec)
 
 
 def _train_models(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from rbcore.report.content import Finding
 from rbcore.wording import counted, listed, percent
 from rbgraph.embedding.method_interface import EmbeddingMethod
-from rbgraph.evaluation.auc_significance import far_from_chance
+from rbgraph.evaluation.auc_significance import CHANCE, far_from_chance
 from rbgraph.evaluation.findings.classification import check_classification
 from rbgraph.evaluation.findings.estimates import WITHOUT_FAIRNESS, finding_fields, format_estimate
 from rbgraph.evaluation.findings.links import (
@@ -24,6 +24,7 @@ from rbgraph.io.node_groups import UNKNOWN
 from rbgraph.structure.degree_gaps import degree_aucs
 
 _MAX_UNLABELLED_SHARE = 0.05
+_MIN_SUGGESTED_DIM = 4
 
 
 class TrainedModels(NamedTuple):
@@ -67,19 +68,7 @@ def check_embedding(
 ) -> str:
     """Add the findings of `rbgraph embed`, and return the sentence that says what it did."""
     model, unfair = models.final, models.final_without_fairness or models.without_fairness
-    advice = "Try the default method, which tunes itself by the probes.", context.command("embed")
-    if method.tunes_itself:
-        option = (
-            "--feature-dim, or 0 for no features"
-            if method.uses_features and context.graph.features is not None
-            else "--dim"
-        )
-        advice = (
-            f"Fewer dimensions ({option}) leave less room for it. Or see what other methods reach.",
-            context.command("compare"),
-        )
-    elif method.is_default:
-        advice = "Leave out --strength, and the method tunes it by the probes.", context.command("embed")
+    advice = _leak_advice(context, method, model.vectors.shape[1])
     figures = []
     if context.label is not None:
         vectors = {method.name: model.vectors} | ({WITHOUT_FAIRNESS: unfair.vectors} if unfair else {})
@@ -102,6 +91,21 @@ def check_embedding(
     return f"Embedded in {counted(model.vectors.shape[1], 'dimension')} by {method.name}."
 
 
+def _leak_advice(context: GraphContext, method: EmbeddingMethod, dim: int) -> tuple[str, str]:
+    """The action and the command to suggest if the vectors give the group away."""
+    if not method.is_default:
+        return "Try the default method, which tunes itself against these classifiers.", context.command("embed")
+    if not method.tunes_itself:
+        return "Leave out --strength, so that the method chooses it by these classifiers.", context.command("embed")
+    if method.uses_features and context.graph.features is not None:
+        action = "Try a smaller --feature-dim, or 0 for no features. Or see whether another method does better."
+        return action, context.command("compare")
+    if dim // 2 < _MIN_SUGGESTED_DIM:
+        return "See whether another method does better.", context.command("compare")
+    action = "Try half as many dimensions, which leave less room for the group. rbgraph compare tries other methods."
+    return action, context.command("embed", dim=dim // 2)
+
+
 def _check_degree_leakage(context: GraphContext) -> None:
     """Warn if degree reveals a group. It is in the link score's offsets, where no probe of the vectors sees it."""
     for attribute in context.attributes:
@@ -109,10 +113,15 @@ def _check_degree_leakage(context: GraphContext) -> None:
         if revealed := [code for code, auc in aucs.items() if far_from_chance(auc, context.alpha / len(aucs))]:
             group = max(revealed, key=lambda code: aucs[code].value)
             summary = (
-                f"Degree itself tells {attribute.name} = {attribute.groups[group]} from the others, with AUC "
-                f"{format_estimate(aucs[group])}. Degree is in the link score, not in the vectors."
+                f"The number of edges hints at {attribute.name}: nodes with {attribute.name} = "
+                f"{attribute.groups[group]} tend to have {'more' if aucs[group].value > CHANCE else 'fewer'}. That "
+                f"number, the degree, tells them from the others with AUC {format_estimate(aucs[group])}, where 0.5 is "
+                "chance. The link score uses it through score_offsets.csv; the vectors are tested separately."
             )
-            action = "Where that matters, share embeddings.csv without score_offsets.csv, and rank links by distance."
+            action = (
+                "If that must stay private, share embeddings.csv without score_offsets.csv, and rank links by the "
+                "distance between vectors."
+            )
             finding = Finding("degree", "warn", summary, attribute.name, **finding_fields(aucs[group]), action=action)
             context.builder.findings.append(finding)
 
@@ -124,19 +133,19 @@ def _note_limits(context: GraphContext, method: EmbeddingMethod) -> None:
         graph.note(f"{method.name} does not use the node features; the default method and filters can.")
     private = [name for name in ("training_edges", "training_groups") if name in context.tables]
     graph.note(
-        f"Before you share this folder, note that it holds your input too: {listed(f'{name}.csv' for name in private)}."
+        f"This folder holds your input too, so leave out {listed(f'{name}.csv' for name in private)} if you share it."
     )
     for attribute in context.attributes:
         unlabelled = (attribute.codes == UNKNOWN)[: graph.items_start][non_isolated[: graph.items_start]].mean()
         if unlabelled > _MAX_UNLABELLED_SHARE:
             graph.note(
-                f"{percent(unlabelled)} of the nodes with edges have no {attribute.name}, so no probe tests "
-                "their vectors, which may give more away than the others'.",
-                "Label more nodes before you share the vectors.",
+                f"The vectors of {percent(unlabelled)} of the linked nodes are untested, because their "
+                f"{attribute.name} is unknown. They may give more away than the others.",
+                f"Fill in their {attribute.name} and run this again, or leave their rows out of what you share.",
             )
     if graph.is_bipartite:
         graph.note(
-            f"The first {graph.first_side_size:,} rows of embeddings.csv are the first side's; the items' follow."
+            f"In embeddings.csv, the items come after the {counted(graph.first_side_size, 'node')} of the first side."
         )
     if graph.directed and not method.uses_direction:
         graph.note(f"{method.name} learns from the edges without their direction.")

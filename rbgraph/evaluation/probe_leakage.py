@@ -57,7 +57,7 @@ def leakage(vectors: Any, groups: Any, *, seed: int = 0) -> pd.DataFrame:
     codes = group_codes(groups)
     aucs = run_probes(to_finite_matrix(vectors, len(codes), "The vectors"), codes, np.random.default_rng(seed))
     if aucs is None:
-        raise InputError(f"No group has {MIN_MEMBERS} rows, beside as many others.", "Give more labelled rows.")
+        raise InputError(f"No group has {MIN_MEMBERS} rows, with as many outside it.", "Give more labelled rows.")
     exposed = {name for name, _ in exposed_groups(aucs.by_group, ALPHA)}
     rows = [
         (name, auc.value, *auc.interval(), aucs.control[name].value, is_leak(auc, ALPHA) or name in exposed)

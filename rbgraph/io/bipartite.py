@@ -104,7 +104,9 @@ def check_undeclared_bipartite(graph: Graph, columns: Sequence[str], known_ids: 
         cause = "no id is in both columns, and the node table describes only the first"
     else:
         return
-    graph.notes.append(Finding("bipartite", "warn", f"{graph.name} looks bipartite: {cause}.", action=_REMEDY))
+    summary = f"{graph.name} looks bipartite: it may link two kinds of node, such as users and films."
+    summary += f" The sign is that {cause}."
+    graph.notes.append(Finding("bipartite", "warn", summary, action=_REMEDY))
 
 
 def _entity_name(name: str) -> str:

@@ -1,20 +1,26 @@
 """Merges duplicate edges and validates weights, for a graph from any reader."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rbcore.errors import InputError
-from rbcore.wording import counted
+from rbcore.wording import agreeing, counted
 from rbgraph.io.graph import Graph
+from rbgraph.io.graph_options import REPEATS
 
 _MAX_WEIGHT = 1e30
 
 
-def merge_duplicate_edges(graph: Graph, ignore_mirrors: bool = True) -> Graph:
+def merge_duplicate_edges(graph: Graph, ignore_mirrors: bool = True, count: bool = False) -> Graph:
     """Keep one edge for each pair of nodes, with the sum of their weights.
 
     Args:
         ignore_mirrors: Whether (a, b) and (b, a) with equal weights are the same edge, whose weight counts once.
+        count: Whether an edge's weight is instead the number of its lines, as in a log of contacts or messages.
     """
+    if count:
+        graph, ignore_mirrors = replace(graph, weights=np.ones(graph.num_edges)), False
     keys = graph.pair_keys(graph.sources, graph.targets, graph.directed)
     if np.diff(np.sort(keys)).all():
         return graph
@@ -25,11 +31,22 @@ def merge_duplicate_edges(graph: Graph, ignore_mirrors: bool = True) -> Graph:
         forward, back = (np.bincount(pairs, graph.weights * mask) for mask in (is_forward, ~is_forward))
         weights = np.where(ignore_mirrors & np.isclose(forward, back, atol=0), forward, forward + back)
         merged.weights = weights[np.argsort(first_edges)]
-    merged.note(
-        f"{counted(len(keys) - len(first_edges), 'line')} of {graph.name} repeated a pair, and were merged with it."
-        + ("" if graph.directed or graph.first_side_size else " If the lines have a direction, give --directed.")
-    )
+    _note_merged(graph, merged)
     return merged
+
+
+def _note_merged(graph: Graph, merged: Graph) -> None:
+    """Say what merging lost, and which option keeps it."""
+    repeats = graph.num_edges - merged.num_edges
+    arcs = 1 + np.count_nonzero(np.diff(np.sort(graph.pair_keys(graph.sources, graph.targets, ordered=True))))
+    summary = f"{counted(repeats, 'line')} of {graph.name} repeated a pair, and {agreeing(repeats, 'was', 'were')} "
+    summary += "merged with it."
+    if graph.weights is None and arcs < graph.num_edges:
+        summary += f" To weigh each edge by its number of lines, give --weight {REPEATS}."
+    if arcs > merged.num_edges:
+        summary += " If the lines have a direction, give --directed."
+    is_log = graph.weights is None and arcs < graph.num_edges / 2
+    (merged.note_assumption if is_log else merged.note)(summary)
 
 
 def validate_weights(graph: Graph) -> Graph:

@@ -11,7 +11,7 @@ from rbcore.io.delimited_layout import extent, find_first_row, has_header, is_nu
 from rbcore.names import column_key, find_column, require_column
 from rbgraph.io.bipartite import bipartite_columns
 from rbgraph.io.cell_rows import RowReader, TextRowReader, commented_names
-from rbgraph.io.graph_options import NO_WEIGHT, GraphOptions
+from rbgraph.io.graph_options import NO_WEIGHT, REPEATS, GraphOptions
 
 INDEX_NAMES = ("", "unnamed:_0", "column_1", "index")
 
@@ -132,7 +132,7 @@ def _header_layout(reader: RowReader, header: list[str], body: list[list[str]], 
         ends = kinds
     standard_ends = _standard_endpoints(header)
     layout = EdgeLayout(header=header, ends=standard_ends or ends, width=len(header), is_inferred=not standard_ends)
-    if options.weight not in (None, NO_WEIGHT):
+    if options.weight not in (None, NO_WEIGHT) and (options.weight != REPEATS or find_column(header, REPEATS)):
         layout.weight = header.index(require_column(header, str(options.weight), name))
     elif options.weight is None and (weight_column := find_column(layout.unused, *_WEIGHT_NAMES)):
         layout.weight = header.index(weight_column)
@@ -151,7 +151,7 @@ def _headerless_layout(reader: RowReader, body: list[list[str]], width: int, opt
     ends = (0, 1) if is_fixed else _detect_endpoints(list(range(width)), body, reader.known_ids)
     layout = EdgeLayout(ends=ends, width=width, is_inferred=ends != (0, 1))
     third_cells = [row[2] for row in body if len(row) > 2 and row[2]]
-    if options.weight not in (None, NO_WEIGHT):
+    if options.weight not in (None, NO_WEIGHT, REPEATS):
         weight_column = find_column(layout.unused, str(options.weight), f"column {options.weight}")
         if weight_column is None:
             raise InputError(

@@ -41,8 +41,10 @@ def read_edge_list(reader: RowReader, options: GraphOptions) -> tuple[Graph, Edg
     if layout.is_inferred:
         is_declared = options.bipartite is not None or reader.declared.bipartite is not None
         hint = "" if is_declared else " If those are different kinds of node, give --bipartite."
-        source, target = layout.end_names
-        graph.note_assumption(f"The edges of {table.name} were read from its columns {source!r} and {target!r}.{hint}")
+        source, target = map(repr, layout.end_names) if layout.header else (end + 1 for end in layout.ends)
+        is_confirmed = not layout.header and graph.ids.isin(reader.known_ids).all()  # by the node table
+        note = graph.note if is_confirmed else graph.note_assumption
+        note(f"The edges of {table.name} were read from its columns {source} and {target}.{hint}")
     first_edge = graph.ids[[graph.sources[0], graph.targets[0]]]
     is_unknown = not any(is_number(node) or node in reader.known_ids for node in first_edge)
     recurs = (graph.sources[1:] < 2).any() or (graph.targets[1:] < 2).any()
@@ -52,7 +54,7 @@ def read_edge_list(reader: RowReader, options: GraphOptions) -> tuple[Graph, Edg
             f"give --header-row {layout.start + 1}."
         )
     if layout.unused:
-        graph.note(f"Not used from {table.name}: {listed(layout.unused)}. --weight names a column of weights.")
+        graph.note(f"Not used from {table.name}: {listed(layout.unused)}. If one holds weights, name it with --weight.")
     return graph, layout
 
 

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from rbcore.report.report import Report
-from rbcore.wording import counted, listed
+from rbcore.wording import command_line, counted, listed
 from rbgraph.io.graph_context import GraphContext
-from rbgraph.io.node_groups import UNKNOWN
+from rbgraph.io.node_groups import UNKNOWN, Attribute
 from rbtable.io.column_findings import check_columns
 
 _TITLES = {"audit": "Graph audit", "compare": "Embedding methods", "embed": "Node embeddings", "repair": "Graph repair"}
+_PLACEHOLDERS = ("u", "unk", "unknown", "?", "missing", "unspecified")
 
 
 def build_report(
@@ -29,7 +30,12 @@ def build_report(
     graph, builder, isolated = context.graph, context.builder, int(np.count_nonzero(context.degrees == 0))
     for attribute in context.attributes:
         if unknown := int(np.count_nonzero(attribute.codes[: graph.items_start] == UNKNOWN)):
-            graph.note(f"{attribute.name} is unknown for {counted(unknown, 'node')}, which its measures leave out.")
+            graph.note(f"The figures by {attribute.name} leave out {counted(unknown, 'node')} for which it is unknown.")
+        if placeholder := _placeholder_group(attribute):
+            graph.note_assumption(
+                f"{attribute.name} = {placeholder} was counted as a group. If it means unknown, give "
+                f"{command_line('--missing', placeholder)}."
+            )
         context.add_metrics(attribute, unlabelled_nodes=unknown)
     builder.findings += graph.notes
     check_columns(builder, context.grouped_columns)
@@ -51,3 +57,9 @@ def build_report(
     )
     inputs = [*context.inputs, *paths]
     return builder.build(f"rbgraph {job}", title, summary.strip(), settings, inputs, ["bipartite", *check_order])
+
+
+def _placeholder_group(attribute: Attribute) -> str | None:
+    """A group whose name often stands for "unknown". With only two groups, both must be real."""
+    names = attribute.groups if len(attribute.groups) > 2 else []
+    return next((name for name in names if name.casefold() in _PLACEHOLDERS), None)

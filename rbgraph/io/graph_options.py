@@ -9,7 +9,7 @@ from rbcore.io.table import ReadOptions
 from rbcore.wording import option_args
 
 EDGE_LIST, ADJACENCY_LIST, MATRIX, EDGE_INDEX = FORMATS = ("edgelist", "adjlist", "matrix", "edge-index")
-NO_WEIGHT = "none"
+NO_WEIGHT, REPEATS = "none", "repeats"  # the values of `weight` that name no column
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from rbgraph.io.edge_cleaning import merge_duplicate_edges, validate_weights
 from rbgraph.io.edge_columns import EdgeLayout
 from rbgraph.io.format_detection import detect_format
 from rbgraph.io.graph import Graph
-from rbgraph.io.graph_options import ADJACENCY_LIST, EDGE_INDEX, EDGE_LIST, MATRIX, GraphOptions
+from rbgraph.io.graph_options import ADJACENCY_LIST, EDGE_INDEX, EDGE_LIST, MATRIX, REPEATS, GraphOptions
 from rbgraph.io.node_features import with_features, with_node_table_features
 from rbgraph.io.node_ids import likely_ids
 from rbgraph.io.node_join import join_in_table_order, join_keeping_graph_order
@@ -66,7 +66,8 @@ def load_graph(
             say is undirected. GML, GraphML, networkx and `Data` always decide it themselves.
         bipartite: Whether the two columns, or a matrix's rows and columns, are different nodes even where their ids
             are equal. `nodes` then describes the first side. By default the file decides.
-        weight: The name or number of the column of weights, if it has no usual name; `none` ignores weights.
+        weight: The name or number of the column of weights, if it has no usual name. `none` ignores weights, and
+            `repeats` weighs each edge by the number of lines that list it.
         format: `edgelist`, `adjlist`, `matrix` or `edge-index`; detected by default.
         sep: The separator of the cells in `edges`: a character, `tab` or `space`; detected by default.
         header_row: The line of the header in `edges`, from 1, or 0 if there is none; detected by default.
@@ -150,9 +151,8 @@ def _open(source: Any, options: GraphOptions) -> RowReader | Graph:
         return merge_duplicate_edges(adjacency_matrix.read_matrix_market(source, options))
     if pajek.is_pajek(lines):
         graph = pajek.read_pajek(source, options)
-        return merge_duplicate_edges(
-            order_sides(graph, True) if options.bipartite and not graph.first_side_size else graph
-        )
+        graph = order_sides(graph, True) if options.bipartite and not graph.first_side_size else graph
+        return merge_duplicate_edges(graph, count=options.weight == REPEATS)
     return TextRowReader(source, lines, options)
 
 
@@ -218,7 +218,7 @@ def _from_rows(reader: RowReader, table: Table | None, options: GraphOptions) ->
     if table is not None:
         graph = join_in_table_order(graph, table, options, layout.end_names[1] if bipartite and layout.header else None)
     # Some of SNAP's undirected graphs declare that they are directed, and list each edge both ways.
-    graph = merge_duplicate_edges(graph, ignore_mirrors=not declared.konect)
+    graph = merge_duplicate_edges(graph, not declared.konect, options.weight == REPEATS and layout.weight is None)
     if options.directed is None and (graph := graph.undirected_if_symmetric()).directed:
         graph.note_assumption(f"{name} says that it is directed. To ignore the direction, give --undirected.")
     return graph

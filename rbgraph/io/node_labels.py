@@ -54,5 +54,5 @@ def without_label_features(graph: Graph, label: NodeLabel) -> Graph:
     is_label |= [column_key(name.partition("=")[0]) == column_key(label.name) for name in names]
     if not is_label.any():
         return graph
-    graph.note(f"Set to 0 among the features, since it repeats the label: {listed(names[is_label])}.")
+    graph.note(f"Features that repeat the label were set to 0: {listed(names[is_label])}.")
     return replace(graph, features=sparse.csr_array(features * ~is_label))

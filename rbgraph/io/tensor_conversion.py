@@ -83,7 +83,7 @@ def to_matrix(vectors: Any, name: str) -> np.ndarray:
         with np.errstate(over="ignore"):  # the callers refuse what is not finite
             matrix = np.asarray(array, np.float32)
     except (ValueError, TypeError, RuntimeError) as error:
-        raise InputError(f"{name} are no matrix: {first_line(error)}.", "Give an array of numbers.") from error
+        raise InputError(f"{name} are not a matrix: {first_line(error)}.", "Give an array of numbers.") from error
     if matrix.ndim != 2 or not matrix.size:
         raise InputError(f"{name} have shape {list(matrix.shape)}.", "Give an array with a row for each node.")
     return matrix

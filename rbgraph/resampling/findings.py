@@ -6,7 +6,7 @@ import numpy as np
 
 from rbcore.report.content import Block, Finding, Section, Severity
 from rbcore.report.report import Report
-from rbcore.wording import counted, listed
+from rbcore.wording import counted, listed, percent
 from rbgraph.evaluation.findings.estimates import finding_fields, format_estimate
 from rbgraph.io.findings import build_report
 from rbgraph.io.graph import Graph
@@ -14,7 +14,7 @@ from rbgraph.io.graph_context import GraphContext
 from rbgraph.io.node_groups import Attribute
 from rbgraph.resampling.fair_drop import FairDropSampler
 from rbgraph.resampling.optimal_transport import OptimalTransport
-from rbgraph.structure.assortativity import estimate_assortativity, labelled_edges, mixing_matrix
+from rbgraph.structure.assortativity import estimate_assortativity, labelled_edges, mixing_matrix, within_group_shares
 from rbgraph.structure.findings import WARN_ASSORTATIVITY, mixing_chart
 from rbgraph.structure.item_preferences import item_gap
 
@@ -35,15 +35,17 @@ def repair_report(context: GraphContext, method: RepairMethod, repaired: Graph, 
         context.builder.sections.append(Section("Who links to whom", charts, ("assortativity",)))
     if len(isolated := graph.ids[(context.degrees > 0) & (repaired.degrees() == 0)]):
         graph.note(
-            f"No edge is left to {counted(len(isolated), 'node')}: {listed(isolated)}.",
+            f"The repair leaves {counted(len(isolated), 'node')} without any edge: {listed(isolated)}.",
             "Train on the original graph with `rbgraph embed` to give them vectors."
             if method.changes_weights
             else "To train on every node, draw anew in each epoch with rbgraph.FairDrop.",
         )
     if graph.directed:
-        graph.note(f"The lines of {output} are arcs. Read it with --directed.")
+        graph.note(f"The edges in {output} have a direction, so read it with --directed.")
     if method.changes_weights:
-        graph.note("The repair is in the weights. Keep them: a threshold brings the bias back.")
+        graph.note(
+            "The repair works through the edge weights, so keep them. Dropping light edges brings the bias back."
+        )
     outcome = f"Wrote {counted(repaired.num_edges, 'edge')} to {output}, by {method.name}."
     settings = {"method": method.name, "delta": None, "laplacian": None, **vars(method), "bins": context.bins}
     return build_report(context, "repair", outcome, settings, ["assortativity", "items"], output)
@@ -56,8 +58,8 @@ def _compare_items(context: GraphContext, attribute: Attribute, repaired: Graph)
         return
     context.add_metrics(attribute, item_gap_before=before, item_gap_after=after)
     summary = (
-        f"The gap between the items of the groups of {name} goes from {before:.2f} to {after:.2f}. That is "
-        "the total variation distance: 0 if each group spreads its weight over the items as the others do."
+        f"The gap between the items that the {name} groups link to goes from {before:.2f} to {after:.2f}. It is 0 if "
+        "all groups spread their links over the items alike, and 1 if they share no item (total variation distance)."
     )
     finding = Finding("items", "info", summary, name, after, 0.0, action=_NEXT_STEP, command=context.command("embed"))
     context.builder.findings.append(finding)
@@ -76,7 +78,12 @@ def _compare_mixing(context: GraphContext, attribute: Attribute, repaired: Graph
     is_worse = low > abs(before.value) or high < -abs(before.value)
     is_notable = abs(after.value) >= WARN_ASSORTATIVITY and not low <= 0 <= high
     severity: Severity = "warn" if is_worse or is_notable else "info"
-    summary = f"The assortativity of {name} goes from {before.value:.2f} to {format_estimate(after, -1)}"
+    matrices = {stage: mixing_matrix(edges[stage], codes) for stage in edges}
+    (was_within, _), (within, expected) = map(within_group_shares, matrices.values())
+    summary = (
+        f"The share of links within one {name} goes from {percent(was_within)} to {percent(within)}, where even mixing "
+        f"gives {percent(expected)}. Assortativity goes from {before.value:.2f} to {format_estimate(after, -1)}"
+    )
     summary = f"The repair made the mixing worse. {summary}" if is_worse else summary
     action = _NEXT_STEP
     if severity == "warn" and not method.changes_weights:
@@ -85,4 +92,4 @@ def _compare_mixing(context: GraphContext, attribute: Attribute, repaired: Graph
     fields = finding_fields(after, 0.0, -1)
     fields.update(action=action, command=context.command("embed"))
     context.builder.findings.append(Finding("assortativity", severity, f"{summary}; 0 is even mixing.", name, **fields))
-    return [mixing_chart(f"{name}, {stage}", attribute, mixing_matrix(edges[stage], codes)) for stage in edges]
+    return [mixing_chart(f"{name}, {stage}", attribute, matrix) for stage, matrix in matrices.items()]

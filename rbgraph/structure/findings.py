@@ -25,8 +25,8 @@ from rbgraph.structure.item_preferences import preferred_items
 WARN_ASSORTATIVITY, _FAIL_ASSORTATIVITY = 0.1, 0.5
 _MAX_GROUPS_DRAWN = 20
 _ASSORTATIVITY_TEXT = (
-    "Assortativity is 1 when every edge stays within a group, and 0 when edges ignore the groups. Its null is "
-    "the same graph with the groups shuffled among the nodes."
+    "Assortativity is 1 when every edge stays within a group, and 0 when edges ignore the groups. To see what "
+    "chance alone gives, the groups are shuffled among the nodes."
 )
 _MAX_BARS = 14
 _DEGREE_TEXT = (
@@ -79,8 +79,9 @@ def _assortativity_finding(
     context.add_metrics(attribute, assortativity=unweighted, assortativity_p=test.p_value)
     within, expected = assortativity.within_group_shares(matrix)
     evidence = (
-        f"{percent(within)} of the {'edges stay' if graph.weights is None else 'weight stays'} within a group, against "
-        f"{percent(expected)} by chance. Assortativity is {format_estimate(estimate, -1)}; shuffled groups give "
+        f"{percent(within)} of the {'edges stay' if graph.weights is None else 'edge weight stays'} within a group, "
+        f"against {percent(expected)} by chance. Assortativity, which is 0 for even mixing and 1 for a complete split, "
+        f"is {format_estimate(estimate, -1)}. Shuffled groups give "
         f"{test.null_range[0]:z.2f} to {test.null_range[1]:z.2f}."
     )
     if graph.weights is not None:
@@ -88,14 +89,18 @@ def _assortativity_finding(
         evidence += f" Without the weights it is {unweighted:.2f}."
     fields = finding_fields(estimate, test.null_mean, -1)
     if not test.is_significant or abs(estimate.value) < WARN_ASSORTATIVITY:
-        verdict = "has little effect on" if test.is_significant else "is not shown to affect"
-        return Finding("assortativity", "info", f"{name} {verdict} who links to whom: {evidence}", name, **fields)
+        verdict = f"Links depend little on {name}" if test.is_significant else f"Links do not clearly depend on {name}"
+        summary = f"{verdict}: {evidence} Embeddings may still learn it, which rbgraph embed tests."
+        return Finding("assortativity", "info", summary, name, **fields)
     severity: Severity = "fail" if abs(estimate.value) >= _FAIL_ASSORTATIVITY else "warn"
-    verdict = "splits the graph" if estimate.value > 0 else "decides who links to whom, with edges crossing groups"
+    if estimate.value < 0:
+        verdict = f"Nodes tend to link to another {name} than their own"
+    else:
+        verdict = f"The graph is split by {name}" if severity == "fail" else f"Nodes tend to link to their own {name}"
     fields["examples"] = _homophily_examples(attribute, matrix) if estimate.value > 0 else ()
-    fields["action"] = "Embeddings and link recommendations will learn it. Train ones that leave it out."
+    fields["action"] = f"Embeddings and recommendations from this graph will learn {name}. Train ones that hide it."
     fields["command"] = context.command("embed")
-    return Finding("assortativity", severity, f"{name} {verdict}: {evidence}", name, **fields)
+    return Finding("assortativity", severity, f"{verdict}: {evidence}", name, **fields)
 
 
 def _homophily_examples(attribute: Attribute, matrix: np.ndarray) -> tuple[str, ...]:
@@ -103,7 +108,7 @@ def _homophily_examples(attribute: Attribute, matrix: np.ndarray) -> tuple[str, 
     totals, shares = matrix.sum(axis=1), matrix.sum(axis=0) / matrix.sum()
     excess = matrix.diagonal() - totals * shares
     return tuple(
-        f"{attribute.groups[group]}: {percent(matrix[group, group] / totals[group])} to itself, "
+        f"{attribute.groups[group]}: {percent(matrix[group, group] / totals[group])} within the group, against "
         f"{percent(shares[group])} by chance"
         for group in np.argsort(-excess)[:3]
         if excess[group] > 0
@@ -127,7 +132,9 @@ def check_degree(context: GraphContext) -> None:
             builder.findings.append(_degree_finding(attribute, table, aucs, alpha))
             blocks.append(_degree_chart(attribute, aucs, alpha))
         else:
-            builder.skip("degree", f"No group of {attribute.name} has {MIN_GROUP_SIZE} nodes beside as many others.")
+            builder.skip(
+                "degree", f"It needs {MIN_GROUP_SIZE} nodes in one {attribute.name} group, and as many outside it."
+            )
         if table["isolated"].any():
             rates = isolation_rates(table, alpha)
             builder.findings.append(_isolation_finding(context, attribute, rates))
@@ -143,7 +150,7 @@ def check_degree(context: GraphContext) -> None:
 def _degree_chart(attribute: Attribute, aucs: dict[int, Estimate], alpha: float) -> Bars:
     lowest = sorted(aucs, key=lambda group: aucs[group].value)[:_MAX_BARS]
     bars, caption = {attribute.groups[group]: aucs[group] for group in sorted(lowest)}, f"{attribute.name}: degree"
-    return auc_chart(caption, "chance of the higher degree", bars, lambda auc: far_from_chance(auc, alpha))
+    return auc_chart(caption, "chance of having more edges", bars, lambda auc: far_from_chance(auc, alpha))
 
 
 def _degree_finding(attribute: Attribute, table: pd.DataFrame, aucs: dict[int, Estimate], alpha: float) -> Finding:
@@ -151,32 +158,33 @@ def _degree_finding(attribute: Attribute, table: pd.DataFrame, aucs: dict[int, E
     lowest = min(flagged or aucs, key=lambda code: aucs[code].value)
     name, group, others = attribute.name, attribute.groups[lowest], table.drop(index=lowest)
     evidence = (
-        f"{table['mean_degree'][lowest]:,.1f} edges a node, against "
-        f"{np.average(others['mean_degree'], weights=others['nodes']):,.1f} in the other groups. The chance "
-        f"that one of its nodes has more than one of theirs is {format_estimate(aucs[lowest])}."
+        f"{table['mean_degree'][lowest]:,.1f} on average, against "
+        f"{np.average(others['mean_degree'], weights=others['nodes']):,.1f} for the others. The chance that one of "
+        f"them has more edges than another node is {format_estimate(aucs[lowest])}, where 0.5 is even."
     )
     if not flagged:
-        summary = f"No group of {name} is shown to have notably fewer edges. The lowest, {group}, has {evidence}"
+        summary = f"No {name} group has clearly fewer edges than the others. The lowest, {group}, has {evidence}"
         return Finding("degree", "info", summary, name, **finding_fields(aucs[lowest]))
-    summary = f"{name} = {group} is less connected, with {evidence}"
-    action = "Check whether its edges were under-collected. Any score that uses degree will rank it lower."
+    summary = f"Nodes with {name} = {group} have fewer edges: {evidence}"
+    action = "Check whether some of their edges were missed. Any score that counts edges will rank them lower."
     return Finding("degree", "warn", summary, name, **finding_fields(aucs[lowest]), action=action)
 
 
 def _isolation_finding(context: GraphContext, attribute: Attribute, rates: pd.DataFrame) -> Finding:
     name, worst = attribute.name, next(rates.itertuples())
     evidence = (
-        f"{percent(worst.share)} of its nodes have no edge (95% interval "
-        f"{percent_range(worst.low, worst.high)}), against {percent(worst.other_share)} in the other groups."
+        f"{percent(worst.share)} of them, against {percent(worst.other_share)} of the others. The 95% interval of that "
+        f"share is {percent_range(worst.low, worst.high)}."
     )
     fields = {"observed": worst.share, "expected": worst.other_share, "interval": (worst.low, worst.high)}
     if not worst.flagged:
-        summary = f"No group of {name} is shown to be isolated more often. In {worst.group}, {evidence}"
+        summary = f"No {name} group clearly has more nodes without an edge. In {worst.group} it is {evidence}"
         return Finding("isolation", "info", summary, name, **fields)
     isolated = context.graph.ids[(context.degrees == 0) & (attribute.codes == worst.Index)]
     fields["examples"] = tuple(f"node {node}" for node in isolated[:3])
     fields["action"] = "Collect their edges: no embedding can place a node that has none."
-    return Finding("isolation", "warn", f"{name} = {worst.group} is more often isolated: {evidence}", name, **fields)
+    summary = f"Nodes with {name} = {worst.group} more often have no edge at all: {evidence}"
+    return Finding("isolation", "warn", summary, name, **fields)
 
 
 def check_items(context: GraphContext) -> None:
@@ -213,8 +221,8 @@ def _item_finding(
     best = max(aucs, key=lambda probe: (_predicts_group(aucs[probe], context.alpha), aucs[probe].value))
     auc, name = aucs[best], attribute.name
     context.add_metrics(attribute, item_probe_auc=auc.value)
-    evidence = f"From a node's items alone, the {best} probe finds its group with AUC {format_estimate(auc)}"
-    evidence += ", where 0.5 is chance."
+    evidence = f"From a node's items alone, a classifier ({best}) guesses its group with AUC {format_estimate(auc)}"
+    evidence += ", where 0.5 is chance and 1 is always right."
     fields = finding_fields(auc)
     fields["examples"] = tuple(
         f"item {row.item}: {percent(row.share)} of {row.group} link to it, against {percent(row.other_share)} of the "
@@ -223,9 +231,9 @@ def _item_finding(
     )
     if not _predicts_group(auc, context.alpha):
         differs = len(items) or (auc.value > CHANCE and differs_from_chance(auc, context.alpha / len(aucs)))
-        verdict = "differ little in their items" if differs else "are not shown to link to different items"
-        return Finding("items", "info", f"The groups of {name} {verdict}. {evidence}", name, **fields)
-    summary = f"The groups of {name} link to different items. {evidence}"
+        verdict = "differ little in their items" if differs else "do not clearly differ in their items"
+        return Finding("items", "info", f"The {name} groups {verdict}. {evidence}", name, **fields)
+    summary = f"The {name} groups link to different items. {evidence}"
     action = (
         "A recommender trained on these edges can learn the group without being told it. See the items in "
         "items.csv, and train vectors that leave the group out."

@@ -83,19 +83,19 @@ def _task_finding(context: GraphContext, label: NodeLabel, results: dict[str, Cl
         np.bincount(codes[tested]).max() / tested.sum() for codes in (label.codes, result.predictions)
     )
     summary = (
-        f"The vectors predict {label.name} with AUC {format_estimate(result.auc)} and accuracy "
-        f"{percent(result.accuracy.value)} ({percent_range(*result.accuracy.interval())})."
+        f"The vectors predict {label.name} correctly for {percent(result.accuracy.value)} of the nodes, against "
+        f"{percent(majority)} from always answering the commonest class. The 95% interval is "
+        f"{percent_range(*result.accuracy.interval())}, and the AUC is {format_estimate(result.auc)}."
     )
     if unfair := results.get(WITHOUT_FAIRNESS):
-        summary += f" Without fairness they reach {unfair.auc.value:.2f} and {percent(unfair.accuracy.value)}."
-    summary += f" Always answering the commonest class is right for {percent(majority)}."
+        summary += f" Without fairness they reach {percent(unfair.accuracy.value)} and {unfair.auc.value:.2f}."
     if result.auc.interval()[0] <= CHANCE:
-        summary = f"The vectors are not shown to know anything of {label.name}, so small gaps prove little. {summary}"
+        summary = f"The vectors do not clearly help to predict {label.name}, so small gaps prove little. {summary}"
     elif predicted >= _NEARLY_CONSTANT > majority:
         summary = f"The classifier gives nearly every node one class, so small gaps prove little. {summary}"
     else:
         return Finding("classification", "info", summary, label.name, **finding_fields(result.auc))
-    action, command = "See what other methods reach.", context.command("compare")
+    action, command = "See whether another method does better.", context.command("compare")
     if context.graph.features is None:
         action = (
             "Links alone may say little of the label. Give node features with --features; the node table can be one."
@@ -124,10 +124,11 @@ def _check_gap(
         name: group_rates(one.predictions, label, attribute.codes, label_class, only_true)
         for name, one in results.items()
     }
-    among = f"Among the nodes with {outcome}, it" if only_true else outcome
+    higher, lower = (f"{percent(rates[method][group].value)} of" for group in (high, low))
     meaning = (
-        f"{among} is predicted for {percent(rates[method][high].value)} of {attribute.name} = {attribute.groups[high]} "
-        f"and {percent(rates[method][low].value)} of {attribute.name} = {attribute.groups[low]}."
+        f"The classifier {'finds' if only_true else 'predicts'} {outcome} for {higher} the "
+        f"{'true cases' if only_true else 'nodes'} with {attribute.name} = {attribute.groups[high]}, against {lower} "
+        f"those with {attribute.name} = {attribute.groups[low]}."
     )
     summary = f"{meaning} The gap in {kind} is {format_estimate(gap)}"
     summary += (

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from rbcore.report.content import Bar, Bars
+from rbcore.report.content import Bar, Bars, Finding
 from rbcore.stats.auc import Estimate
 from rbgraph.evaluation.auc_significance import CHANCE
 
@@ -24,3 +24,10 @@ def auc_chart(caption: str, axis: str, aucs: Mapping[str, Estimate], is_flagged:
     """A bar for each AUC, with its interval and a mark at chance. All such charts run from 0 to 1."""
     bars = [Bar(label, auc.value, *auc.interval(), CHANCE, is_flagged(auc)) for label, auc in aucs.items()]
     return Bars(caption, axis, bars, percent=False, axis_max=1.0)
+
+
+def leak_finding(check: str, summary: str, subject: str, auc: Estimate, leaks: bool, action: str) -> Finding:
+    """A warning with `action` if a probe's AUC leaks the group, and otherwise a note."""
+    return Finding(
+        check, "warn" if leaks else "info", summary, subject, **finding_fields(auc), action=action if leaks else None
+    )

@@ -62,7 +62,7 @@ def check_exposure(context: GraphContext, train: Graph, lists: dict[str, np.ndar
         if WITHOUT_FAIRNESS in results:
             name = f"{attribute.name} = {attribute.groups[worst]}"
             pair = shortfalls[method][worst], shortfalls[WITHOUT_FAIRNESS][worst]
-            meaning = f"Items with {name} are recommended less than they are linked to."
+            meaning = f"Items with {name} are recommended less often than users choose them."
             figures.append(FairnessFigure(f"shortfall in exposure of {name}", *pair, 0.0, bool(flagged), meaning))
     builder.tables["exposure"] = pd.concat(tables, ignore_index=True)
     builder.sections.append(Section("Exposure of the items", blocks, ("exposure",)))
@@ -76,9 +76,9 @@ def _exposure_finding(attribute: Attribute, results: dict[str, Exposure], worst:
         result.of_lists[worst],
         result.of_edges[worst],
     )
-    verdict = f"Items with {name} are recommended less than they are linked to. They have"
+    verdict = f"Items with {name} are recommended less often than users choose them. They have"
     if not flagged:
-        verdict = f"No group of items is shown to be recommended much less than it is linked to. {name} has"
+        verdict = f"No group of items is clearly recommended less often than users choose it. {name} has"
     summary = (
         f"{verdict} {percent(share)} of the places in the lists, {percent(expected)} of the edges and "
         f"{percent(result.of_items[worst])} of the items. In the other models' lists: "

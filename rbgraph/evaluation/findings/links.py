@@ -5,7 +5,7 @@ import pandas as pd
 
 from rbcore.report.content import Bars, Finding, Section, Text
 from rbcore.stats.auc import Estimate
-from rbcore.wording import counted
+from rbcore.wording import counted, percent
 from rbgraph.evaluation import link_prediction
 from rbgraph.evaluation.findings.estimates import WITHOUT_FAIRNESS, auc_chart, finding_fields, format_estimate
 from rbgraph.evaluation.link_prediction import MIN_TEST_EDGES, EdgeSplit, LinkModel
@@ -13,7 +13,7 @@ from rbgraph.io.graph_context import GraphContext
 
 DEGREES_ALONE = "degrees alone"
 NOTHING_TO_HOLD_OUT = f"The graph has fewer than {MIN_TEST_EDGES} edges to hold out, or no unlinked pair."
-TOO_LITTLE_STRUCTURE = "The graph may be too small, or have no structure but its groups and degrees."
+TOO_LITTLE_STRUCTURE = "The graph may be too small, or its links may follow nothing but group and popularity."
 
 _AUC_CAPTIONS = {
     "link_auc": "Held-out edges against unlinked pairs",
@@ -53,18 +53,22 @@ def link_charts(aucs: dict[str, dict[str, Estimate]]) -> list[Bars]:
 
 def _link_finding(context: GraphContext, aucs: dict[str, dict[str, Estimate]], method: str) -> Finding:
     auc, alone = aucs[method]["link_auc"], aucs[method]["vectors_alone_auc"]
-    summary = f"Held-out edges are predicted with AUC {format_estimate(auc)}, against "
+    evidence = f"That is the AUC on held-out edges: {format_estimate(auc)}, against "
     if WITHOUT_FAIRNESS in aucs:
-        summary += f"{aucs[WITHOUT_FAIRNESS]['link_auc'].value:.2f} without fairness and "
-    summary += f"{aucs[DEGREES_ALONE]['link_auc'].value:.2f} from degrees alone."
-    if link_prediction.vectors_predict_links(aucs[method]):
-        summary += f" With degrees evened out, the vectors alone reach {format_estimate(alone)}."
-        if auc.interval()[1] >= aucs[DEGREES_ALONE]["link_auc"].value:
-            return Finding("links", "info", summary, **finding_fields(auc))
-        action = "Degrees alone predict links better. See what other methods reach."
-    else:
-        summary += (
-            f" The vectors alone are not shown to know anything of the links: they reach {format_estimate(alone)}."
+        evidence += f"{aucs[WITHOUT_FAIRNESS]['link_auc'].value:.2f} without fairness and "
+    evidence += (
+        f"{aucs[DEGREES_ALONE]['link_auc'].value:.2f} from the nodes' degrees (numbers of edges) alone. With degrees "
+        f"evened out, the vectors alone reach {format_estimate(alone)}; 0.5 is chance."
+    )
+    rate = f"an unseen edge scores above an unlinked pair {percent(auc.value)} of the time. {evidence}"
+    if not link_prediction.vectors_predict_links(aucs[method]):
+        summary = (
+            f"The vectors do not clearly help to predict links. In the link score, which also counts edges, {rate}"
         )
         action = f"{TOO_LITTLE_STRUCTURE} See what other methods find."
+    elif auc.interval()[1] < aucs[DEGREES_ALONE]["link_auc"].value:
+        summary = f"Simply counting each node's edges predicts links better than this embedding. With it, {rate}"
+        action = "See whether another method does better."
+    else:
+        return Finding("links", "info", f"The embedding predicts links: {rate}", **finding_fields(auc))
     return Finding("links", "warn", summary, **finding_fields(auc), action=action, command=context.command("compare"))

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rbcore.report.content import Finding, Section
+from rbcore.report.content import Block, Finding, Section, Text
 from rbcore.report.previews import table_preview
 from rbcore.stats.auc import Estimate
 from rbgraph.evaluation.auc_significance import CHANCE, far_from_chance
@@ -37,15 +37,19 @@ def check_parity(context: GraphContext, split: EdgeSplit, models: dict[str, Link
         if baseline is not None:
             figures.append(_figure(context, attribute.name, "parity", "Unlinked pairs", auc, baseline))
             figures.append(
-                _figure(context, attribute.name, "opportunity", "True links", opportunity, results[WITHOUT_FAIRNESS][2])
+                _figure(
+                    context, attribute.name, "opportunity", "Linked pairs", opportunity, results[WITHOUT_FAIRNESS][2]
+                )
             )
     if rows:
         table = builder.tables["parity"] = pd.DataFrame(rows)
-        caption = (
-            "Pairs within a group against pairs across groups: the gap in mean score, in each model's own unit, "
-            "and its rank form, where 0.5 is even. Parity is on unlinked pairs, and opportunity on held-out edges."
+        text = (
+            "These figures compare the link scores of pairs within a group with those of pairs across groups (dyadic "
+            "fairness). Parity is measured on unlinked pairs, and opportunity on held-out edges. Each is given as the "
+            "gap in mean score, in the model's own unit, and as an AUC, where 0.5 is even."
         )
-        builder.sections.append(Section("Dyadic fairness", [table_preview(caption, table, "parity")], ("parity",)))
+        blocks: list[Block] = [Text(text), table_preview("Within groups against across groups", table, "parity")]
+        builder.sections.append(Section("Which pairs the scores favour", blocks, ("parity",)))
     return figures
 
 
@@ -53,7 +57,7 @@ def _figure(
     context: GraphContext, attribute: str, kind: str, pairs: str, fair: Estimate, unfair: Estimate
 ) -> FairnessFigure:
     side = "higher" if fair.value > CHANCE else "lower"
-    meaning = f"{pairs} within a group of {attribute} score {side} than those across groups."
+    meaning = f"{pairs} of the same {attribute} score {side} than mixed ones."
     is_notable = abs(fair.value - CHANCE) > _TOLERANCE and fair.differs_from(CHANCE, context.alpha / 2)
     return FairnessFigure(f"{kind} AUC of {attribute}", fair, unfair, CHANCE, is_notable, meaning)
 
@@ -61,13 +65,13 @@ def _figure(
 def _parity_finding(context: GraphContext, name: str, auc: Estimate, baseline: Estimate | None) -> Finding:
     against = "" if baseline is None else f", against {baseline.value:.2f} without fairness"
     evidence = (
-        f"groups of {name}: the chance that an unlinked pair within a group outscores one across groups is "
-        f"{format_estimate(auc)}{against}."
+        f"The chance that an unlinked pair within a group outscores one across groups is {format_estimate(auc)}"
+        f"{against}; 0.5 is even."
     )
     if not far_from_chance(auc, context.alpha):
-        summary = f"Link scores are close to even within and across {evidence}"
+        summary = f"Predicted links do not clearly favour pairs of the same {name}, or mixed pairs. {evidence}"
         return Finding("parity", "info", summary, name, **finding_fields(auc))
-    summary = f"Link scores favour pairs {'within' if auc.value > CHANCE else 'across'} {evidence}"
-    action = "Recommendations from these scores will lean the same way. Compare the methods."
+    summary = f"Predicted links favour pairs of {'the same' if auc.value > CHANCE else 'different'} {name}. {evidence}"
+    action = "Recommendations from these scores will lean the same way. See whether another method does better."
     command = context.command("compare")
     return Finding("parity", "warn", summary, name, **finding_fields(auc), action=action, command=command)

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from rbcore.report.content import Block, Finding, Section, Severity, Text
+from rbcore.report.content import OVERVIEW, Block, Finding, Section, Severity, Text
+from rbcore.stats.auc import Estimate
 from rbcore.stats.probes import MAX_ROWS, MIN_MEMBERS, PROBES, probe
 from rbcore.wording import listed
 from rbgraph.evaluation.auc_significance import (
@@ -11,7 +12,13 @@ from rbgraph.evaluation.auc_significance import (
     differs_from_chance,
     furthest_from_chance,
 )
-from rbgraph.evaluation.findings.estimates import WITHOUT_FAIRNESS, auc_chart, finding_fields, format_estimate
+from rbgraph.evaluation.findings.estimates import (
+    WITHOUT_FAIRNESS,
+    auc_chart,
+    finding_fields,
+    format_estimate,
+    leak_finding,
+)
 from rbgraph.evaluation.findings.regressions import FairnessFigure
 from rbgraph.evaluation.probe_leakage import ProbeAUCs, exposed_groups, is_leak, run_probes
 from rbgraph.io.graph_context import GraphContext
@@ -59,6 +66,8 @@ def check_leakage(
                     f"probe AUC of {attribute.name}", fair, unfair, CHANCE, is_leak(fair, context.alpha), meaning
                 )
             )
+        if attribute is context.attributes[0]:
+            builder.sections.append(_overview(attribute, aucs, context.alpha))
         probed = {group for _, group in aucs.by_group}
         if small := [name for group, name in enumerate(attribute.groups) if group not in probed]:
             builder.skip("probes of small groups", f"Too small to look for in {attribute.name}: {listed(small, 10)}.")
@@ -75,6 +84,15 @@ def check_leakage(
     return figures
 
 
+def _overview(attribute: Attribute, aucs: ProbeAUCs, alpha: float) -> Section:
+    """The first screen's picture: the probe that is furthest from chance, before and after."""
+    results = {WITHOUT_FAIRNESS: aucs.baseline, "these vectors": aucs.overall}
+    bars = {subject: by_probe[furthest_from_chance(by_probe)] for subject, by_probe in results.items() if by_probe}
+    caption = f"How well a classifier reads {attribute.name} from the vectors"
+    chart = auc_chart(caption, "AUC; 0.5 is chance", bars, lambda auc: is_leak(auc, alpha))
+    return Section("What the vectors give away", [chart], (OVERVIEW,))
+
+
 def check_search_vectors(context: GraphContext, items: np.ndarray) -> None:
     """Probe the item vectors of `search_vectors`, which hold each node's degree too."""
     for attribute in context.attributes:
@@ -84,24 +102,22 @@ def check_search_vectors(context: GraphContext, items: np.ndarray) -> None:
         name = furthest_from_chance(aucs)
         leaks = is_leak(aucs[name], context.alpha)
         summary = (
-            f"search_items.csv, which holds the degrees too, {'gives' if leaks else 'is not shown to give'} "
-            f"{attribute.name} away. The {PROBE_NAMES[name]} probe has AUC {format_estimate(aucs[name])}."
+            f"search_items.csv {'gives' if leaks else 'does not clearly give'} {attribute.name} away. Unlike the "
+            f"vectors, it also holds each node's number of edges. {_probe_result(name, aucs[name])}"
         )
-        action = "Keep the index private. search_queries.csv holds no more than the vectors do." if leaks else None
-        context.builder.findings.append(
-            Finding(
-                "search",
-                "warn" if leaks else "info",
-                summary,
-                attribute.name,
-                **finding_fields(aucs[name]),
-                action=action,
-            )
-        )
+        action = "Keep the index private. search_queries.csv holds no more than the vectors do."
+        context.builder.findings.append(leak_finding("search", summary, attribute.name, aucs[name], leaks, action))
+
+
+def _probe_result(kind: str, auc: Estimate) -> str:
+    return (
+        f"A classifier (the {PROBE_NAMES[kind]} probe) guesses it with AUC {format_estimate(auc)}, where 0.5 is chance "
+        "and 1 is always right."
+    )
 
 
 def too_few_to_probe(attribute: Attribute) -> str:
-    return f"No group of {attribute.name} has {MIN_MEMBERS} nodes with edges and vectors, beside as many others."
+    return f"It needs {MIN_MEMBERS} nodes with edges and vectors in one {attribute.name} group, and as many outside it."
 
 
 def _leakage_finding(attribute: Attribute, aucs: ProbeAUCs, alpha: float, advice: tuple[str, str]) -> Finding:
@@ -111,22 +127,24 @@ def _leakage_finding(attribute: Attribute, aucs: ProbeAUCs, alpha: float, advice
         kind, group = furthest_from_chance(exposed)
         worst = exposed[kind, group]
         summary = (
-            f"The vectors give {name} = {attribute.groups[group]} away, though the mean over the groups is near "
-            f"chance. The {PROBE_NAMES[kind]} probe finds it with AUC {format_estimate(worst)}."
+            f"The vectors give {name} = {attribute.groups[group]} away. {_probe_result(kind, worst)} The average over "
+            "all the groups is near chance."
         )
         return Finding("probes", "warn", summary, name, **finding_fields(worst), action=action, command=command)
     kind = furthest_from_chance(leaks or aucs.overall)
     worst, controls = aucs.overall[kind], [auc.value for auc in aucs.control.values()]
     if leaks:
         verdict = f"The vectors give {name} away" + ("" if worst.value > CHANCE else ", in reverse")
+        verdict += ": a classifier can tell the groups apart" if worst.value > CHANCE else ": the opposite guess works"
     elif differs_from_chance(worst, alpha / len(PROBES)):
         verdict = f"A trace of {name} is left in the vectors"
     else:
-        verdict = f"No probe is shown to read {name} from the vectors"
+        verdict = f"No classifier that was tried reads {name} from the vectors clearly better than chance"
     others = listed(f"{PROBE_NAMES[other]} {auc.value:.2f}" for other, auc in aucs.overall.items() if other != kind)
     summary = (
-        f"{verdict}. The {PROBE_NAMES[kind]} probe has AUC {format_estimate(worst)}, where 0.5 is chance; the "
-        f"others have {others}. Shuffled labels give {min(controls):.2f} to {max(controls):.2f}"
+        f"{verdict}. The {PROBE_NAMES[kind]} classifier, or probe, has AUC {format_estimate(worst)}, where 0.5 is "
+        f"chance and 1 is always right; the others have {others}. Shuffled labels give {min(controls):.2f} to "
+        f"{max(controls):.2f}"
     )
     if aucs.baseline:
         summary += (

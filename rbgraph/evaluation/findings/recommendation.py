@@ -7,10 +7,16 @@ from rbcore.report.content import Bar, Bars, Block, Finding, Section, Text
 from rbcore.report.previews import table_preview
 from rbcore.stats.auc import Estimate
 from rbcore.stats.probes import probe
-from rbcore.wording import counted, listed
+from rbcore.wording import counted, listed, percent
 from rbgraph.evaluation import recommendation
 from rbgraph.evaluation.auc_significance import CHANCE, furthest_from_chance
-from rbgraph.evaluation.findings.estimates import WITHOUT_FAIRNESS, auc_chart, finding_fields, format_estimate
+from rbgraph.evaluation.findings.estimates import (
+    WITHOUT_FAIRNESS,
+    auc_chart,
+    finding_fields,
+    format_estimate,
+    leak_finding,
+)
 from rbgraph.evaluation.findings.exposure import check_exposure
 from rbgraph.evaluation.findings.probes import too_few_to_probe
 from rbgraph.evaluation.findings.regressions import FairnessFigure
@@ -66,14 +72,15 @@ def _quality_finding(context: GraphContext, quality: Quality, k: int) -> Finding
     precision, recall, ndcg = (mean_estimate(values) for values in quality[method].values())
     others = listed(f"{name} {quality[name]['ndcg'].mean():.2f}" for name in baselines)
     summary = (
-        f"The top {k} have NDCG {format_estimate(ndcg)}, precision {precision.value:.2f} and recall "
-        f"{recall.value:.2f}. The other models' NDCG: {others}."
+        f"The top {k} recommendations find {percent(recall.value)} of a user's held-out items, on average. That is the "
+        f"recall, and the precision is {precision.value:.2f}. Their ranking quality (NDCG, where 1 is best) is "
+        f"{format_estimate(ndcg)}. The other models' NDCG: {others}."
     )
     fields = finding_fields(ndcg, float(quality[_POPULARITY]["ndcg"].mean()))
     if mean_estimate(quality[method]["ndcg"] - quality[_POPULARITY]["ndcg"]).interval(lowest=-1)[0] > 0:
         return Finding("recommendation", "info", summary, **fields)
-    summary = f"The recommendations are not shown to beat a list of the most popular items. {summary}"
-    action = "Try another --dim, or see what other methods reach."
+    summary = f"The recommendations do not clearly beat a list of the most popular items. {summary}"
+    action = "Try another --dim, or see whether another method does better."
     return Finding("recommendation", "warn", summary, **fields, action=action, command=context.command("compare"))
 
 
@@ -117,20 +124,21 @@ def _check_groups(
     is_flagged = gap.value > tolerance and gap.differs_from(0, context.alpha / (len(groups) if len(groups) > 2 else 1))
     name = f"{attribute.name} = {attribute.groups[worst]}"
     meaning = (
-        f"{name} gets worse recommendations."
+        f"Users with {name} get worse recommendations."
         if is_flagged
-        else f"No group of {attribute.name} is shown to get clearly worse recommendations."
+        else f"No {attribute.name} group gets clearly worse recommendations."
     )
     summary = (
-        f"{meaning} The NDCG of {name} is {ndcg[method][worst].value:.2f}, against {others(method, worst).value:.2f} "
-        f"for the others: a gap of {format_estimate(gap, lowest=-1)}. The other models' gaps: "
+        f"{meaning} The ranking quality (NDCG) for {name} is {ndcg[method][worst].value:.2f}, against "
+        f"{others(method, worst).value:.2f} for the others: a gap of {format_estimate(gap, lowest=-1)}. "
+        "The other models' gaps: "
         f"{listed(f'{model} {gaps[model].value:z.2f}' for model in baselines)}."
     )
     context.add_metrics(attribute, ndcg_gap=gap.value)
     fields = finding_fields(gap, 0.0, lowest=-1)
     if is_flagged:
         fields["action"] = (
-            "Hiding a group does not serve it equally. If it has fewer edges, as the audit shows, collect more for it."
+            "Hiding a group does not serve it equally well. If the audit shows that it has fewer edges, collect more."
         )
         fields["command"] = context.command("audit")
     context.builder.findings.append(
@@ -142,7 +150,7 @@ def _check_groups(
         blocks.append(Bars(f"{attribute.name}: {model}", "NDCG", bars[:_MAX_BARS], percent=False, axis_max=axis_max))
     if WITHOUT_FAIRNESS not in gaps:
         return []
-    meaning = f"{name} gets worse recommendations than the others."
+    meaning = f"Users with {name} get worse recommendations than the others."
     return [FairnessFigure(f"gap in NDCG of {name}", gap, gaps[WITHOUT_FAIRNESS], 0.0, is_flagged, meaning)]
 
 
@@ -164,24 +172,13 @@ def _check_list_leakage(context: GraphContext, lists: dict[str, np.ndarray], use
             attribute, **{f"{_METRIC_PREFIXES.get(name, '')}list_rb": auc.value for name, auc in aucs.items()}
         )
         leaks, meaning = is_leak(aucs[method], context.alpha), f"The recommended lists give {attribute.name} away."
+        verdict = meaning if leaks else f"The recommended lists do not clearly give {attribute.name} away."
         summary = (
-            f"{meaning if leaks else f'The recommended lists are not shown to give {attribute.name} away.'} The probe "
-            f"furthest from chance has AUC {format_estimate(aucs[method])}. On the other models' lists: "
-            f"{listed(f'{name} {aucs[name].value:.2f}' for name in baselines)}."
+            f"{verdict} A classifier guesses it from a user's list with AUC {format_estimate(aucs[method])}, where 0.5 "
+            f"is chance. On the other models' lists: {listed(f'{name} {aucs[name].value:.2f}' for name in baselines)}."
         )
-        action = (
-            "Treat the lists as personal data. They leave known links out, so even popularity's can reveal a group."
-        )
-        context.builder.findings.append(
-            Finding(
-                "lists",
-                "warn" if leaks else "info",
-                summary,
-                attribute.name,
-                **finding_fields(aucs[method]),
-                action=action if leaks else None,
-            )
-        )
+        action = "Treat the lists as personal data. Any list leaves out what the user has, which can reveal a group."
+        context.builder.findings.append(leak_finding("lists", summary, attribute.name, aucs[method], leaks, action))
         blocks.append(auc_chart(attribute.name, "probe AUC", aucs, lambda auc: is_leak(auc, context.alpha)))
         if WITHOUT_FAIRNESS in aucs:
             name = f"AUC of reading {attribute.name} from the lists"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rbcore.report.content import Finding
 from rbcore.stats.auc import Estimate
-from rbcore.wording import counted
+from rbcore.wording import agreeing, counted
 from rbgraph.evaluation.findings.estimates import format_estimate
 from rbgraph.io.graph_context import GraphContext
 
@@ -40,7 +40,7 @@ def check_regressions(context: GraphContext, figures: Sequence[FairnessFigure]) 
                 f"Worse than without fairness: {figure.meaning} The {name} went from {unfair.value:z.2f} to "
                 f"{format_estimate(fair, lowest=-1)}, where {ideal:g} is even."
             )
-            action = "If this figure matters for your use, see what other methods reach."
+            action = "If this figure matters for your use, see whether another method does better."
             interval, command = fair.interval(lowest=-1), context.command("compare")
             context.builder.findings.append(
                 Finding(
@@ -51,7 +51,7 @@ def check_regressions(context: GraphContext, figures: Sequence[FairnessFigure]) 
             slight.append(f"the {name}, from {unfair.value:z.2f} to {fair.value:z.2f} ({ideal:g} is even)")
     if slight:
         summary = (
-            f"Worse than without fairness in {counted(len(slight), 'figure')}, but slightly or within chance: "
-            f"{'; '.join(slight)}."
+            f"{counted(len(slight), 'figure')} {agreeing(len(slight), 'is', 'are')} less even than without fairness, "
+            f"but only slightly or within chance. {agreeing(len(slight), 'It is', 'They are')} {'; '.join(slight)}."
         )
         context.builder.findings.append(Finding("regression", "info", summary))

@@ -1,4 +1,5 @@
 import json
+import re
 
 import networkx as nx
 import numpy as np
@@ -69,3 +70,13 @@ def test_gensim_loads_the_vectors_of_ids_with_spaces(tmp_path, name):
     report = rbgraph.embed_and_evaluate(graph, "g", method="node2vec", word2vec=tmp_path / name, quiet=True)
     keyed = KeyedVectors.load_word2vec_format(tmp_path / name, binary=name == "v.bin")
     assert keyed.index_to_key == ["Ann_Lee_", "Ann_Lee", "Bo_Cy", "Di"] and "Ann_Lee_" in repr(report)
+
+
+@pytest.mark.parametrize(
+    ("options", "suggested"),
+    [({"dim": 8}, "embed .* --dim 4 "), ({"dim": 4}, "compare "), ({"strength": 0}, "embed (?!.*strength)")],
+)
+def test_a_leak_suggests_a_run_that_differs_from_this_one(files, monkeypatch, options, suggested):
+    monkeypatch.setattr("rbgraph.evaluation.findings.probes.is_leak", lambda auc, alpha: True)
+    report = rbgraph.embed_and_evaluate(files[0], "side", nodes=files[1], holdout=0, quiet=True, **options)
+    assert re.match(f"rbgraph {suggested}", report.findings[0].command)

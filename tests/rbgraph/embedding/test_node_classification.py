@@ -62,7 +62,7 @@ def test_a_gap_is_a_warning_only_where_it_was_planted(shift):
     edges = nx.to_pandas_edgelist(nx.cycle_graph(400))
     report = rbgraph.embed_and_evaluate(edges, "g", method=Features(), holdout=0, **options)
     assert any(one.check == "classification" and one.severity == "warn" for one in report.findings) == bool(shift)
-    assert 0.75 < report.metrics["task_auc"] < 0.95 and "repeats the label: copy" in repr(report.findings)
+    assert 0.75 < report.metrics["task_auc"] < 0.95 and "repeat the label were set to 0: copy" in repr(report.findings)
     if shift:
         comparison = rbgraph.compare(edges, "g", methods=[Features()], **options)
         assert comparison.tables["methods"]["task_parity_gap"].item() == pytest.approx(

@@ -112,5 +112,5 @@ def test_a_group_served_worse_and_hidden_items_are_warnings(ratings):
     options = {"method": PlantedSVD(), "item_attribute": "kind", "holdout": 0.3, "quiet": True}
     report = rbgraph.embed_and_evaluate(edges, "gender", nodes=nodes, bipartite=True, **options)
     assert {"exposure", "lists"} <= warned(report) and report.metrics["first_side_nodes"] == len(users)
-    assert any("gets worse recommendations" in finding.summary for finding in report.findings)
+    assert any(finding.summary.startswith("Users with gender") for finding in report.findings)
     assert report.tables["exposure"].query("model == 'PlantedSVD' and group == 'odd'")["share_of_lists"].item() < 0.1

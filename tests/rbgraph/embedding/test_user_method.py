@@ -81,7 +81,7 @@ def test_compare_ranks_a_users_method_beside_the_built_in_ones(planted):
     report = rbgraph.compare(graph, "side", methods=["node2vec", Spectral()], dim=2, workers=1, quiet=True)
     assert report.tables["methods"][["method", "dim"]].to_numpy().tolist() == [["node2vec", 2], ["Spectral", 6]]
     (finding,) = rbgraph.compare(graph, "side", methods=[Calling(Spectral().fit, "mine")], quiet=True).findings
-    assert (finding.subject, finding.action, finding.command) == ("mine", "Train it on all edges.", None)
+    assert (finding.subject, finding.action, finding.command) == ("mine", "Train mine on all edges.", None)
     with pytest.raises(rbgraph.InputError, match="Two methods are named Spectral"):
         rbgraph.compare(graph, "side", methods=[Spectral(), Spectral()])
 
@@ -89,12 +89,12 @@ def test_compare_ranks_a_users_method_beside_the_built_in_ones(planted):
 @pytest.mark.parametrize(
     ("returned", "cause"),
     [
-        (None, "are no matrix: they are None"),
-        (Spectral(), "are no matrix"),
-        ({0: [1.0]}, "are no matrix"),
-        ([["a"]] * 5, "are no matrix"),
-        ([[1.0], [1.0, 2.0]], "are no matrix"),
-        (np.ones((5, 2), complex), "are no matrix"),
+        (None, "are not a matrix: they are None"),
+        (Spectral(), "are not a matrix"),
+        ({0: [1.0]}, "are not a matrix"),
+        ([["a"]] * 5, "are not a matrix"),
+        ([[1.0], [1.0, 2.0]], "are not a matrix"),
+        (np.ones((5, 2), complex), "are not a matrix"),
         (torch.zeros(5), r"have shape \[5\]"),
         (torch.zeros(5, 0), r"have shape \[5, 0\]"),
         (torch.zeros(2, 5), r"have shape \[2, 5\].*each of the 5 nodes"),
@@ -131,4 +131,4 @@ def test_compare_does_not_call_a_method_fair_that_gives_one_small_group_away(pla
 
     (finding,) = rbgraph.compare(graph, "side", methods=[Calling(fit, "mine")], quiet=True).findings
     assert ("a single group leaks" in finding.summary) == exposes
-    assert ("not shown to give side away" in finding.summary) != exposes
+    assert ("of the methods that hide side" in finding.summary) != exposes

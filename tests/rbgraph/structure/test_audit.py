@@ -88,3 +88,47 @@ def test_a_users_check_sees_items_without_a_group():
     contexts, users = [], pd.DataFrame({"id": [1, 2], "g": ["a", "b"]})
     rbgraph.audit(np.array([[1, 1], [2, 1], [2, 3]]), "g", nodes=users, bipartite=True, checks=contexts.append)
     assert contexts[0].groups["g"].isna().tolist() == contexts[0].data.bipartite_side.bool().tolist()
+
+
+def test_a_contact_log_shows_its_homophily_once_its_lines_are_counted(planted, tmp_path):
+    graph, log = planted(homophily=1), tmp_path / "contacts.tsv"
+    sides = pd.Series(dict(graph.nodes("side")), name="side")
+    pairs = [
+        (a, b) for edge in graph.edges for a, b in [edge] * 2 + [edge[::-1]] * 2 * (sides[edge[0]] == sides[edge[1]])
+    ]
+    log.write_text("".join(f"{31220 + 20 * line}\t{a}\t{b}\n" for line, (a, b) in enumerate([*pairs, *graph.edges])))
+    nodes = sides.rename_axis("id").reset_index()
+
+    plain = rbgraph.audit(log, "side", nodes=nodes)
+    assert not flagged(plain)
+    assert ["--weight repeats" in finding.summary for finding in plain.findings if finding.check == "reading"] == [True]
+    counted = rbgraph.audit(log, "side", nodes=nodes, weight="repeats")
+    assert flagged(counted) == {"assortativity"} and "--weight repeats" in counted.findings[0].command
+    data = rbgraph.load_graph(log, nodes, weight="repeats")
+    is_within = sides[data.edge_index[0].tolist()].to_numpy() == sides[data.edge_index[1].tolist()].to_numpy()
+    assert data.edge_weight.tolist() == np.where(is_within, 5, 3).tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "weights"),
+    [
+        ("edges.csv", "source,target\na,b\nb,a\nb,c\n", [1, 2]),
+        ("edges.csv", "source,target,weight\na,b,7\na,b,7\nb,c,9\n", [1, 2]),
+        ("edges.csv", "source,target,Repeats\na,b,7\nb,c,9\n", [7, 9]),  # a column of that name comes first
+        ("edges.net", "*Vertices 3\n*Edges\n1 2\n2 1\n2 3\n", [1, 2]),
+    ],
+)
+def test_repeats_counts_the_lines_of_each_edge(tmp_path, name, text, weights):
+    (tmp_path / name).write_text(text)
+    assert rbgraph.load_graph(tmp_path / name, weight="repeats").edge_weight.unique().tolist() == weights
+
+
+def test_a_group_that_may_mean_unknown_is_pointed_out(planted):
+    graph = planted(homophily=1)
+    assert "--missing" not in repr(rbgraph.audit(graph, "side"))
+    for node in range(15):
+        graph.nodes[node]["side"] = "U"
+    (note,) = (finding for finding in rbgraph.audit(graph, "side").findings if finding.check == "reading")
+    assert note.summary.endswith("--missing U.")
+    report = rbgraph.audit(graph, "side", missing=["U"])
+    assert not flagged(report) and "--missing" not in repr(report)
