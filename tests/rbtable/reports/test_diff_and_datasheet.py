@@ -127,7 +127,7 @@ def test_a_datasheet_is_a_hub_card_in_which_users_text_stays_text():
     ("audit", "measured"),
     [
         (lambda: rbtext.audit(["He ran home."] * 90 + ["She ran home."] * 10, quiet=True), "| female | 10 | 10% |"),
-        (lambda: rbgraph.audit(nx.karate_club_graph(), "club"), "club splits the graph"),
+        (lambda: rbgraph.audit(nx.karate_club_graph(), "club"), "within a group, against"),
         (lambda: rbtable.weigh_table(people(0)), "as much information as"),
     ],
 )
