@@ -2,7 +2,8 @@
 
     python benchmarks/image_speed.py FOLDER [--images N] [--device NAME]
 
-Each runs in a process of its own, so both pay for their imports and for loading the models.
+Each runs in a process of its own. An audit's time includes its imports, loading the models and writing the report. The
+loop's starts once its models are loaded.
 """
 
 import argparse
@@ -36,6 +37,7 @@ def plain_loop(folder, device):
     with torch.inference_mode():
         tokens = processor(text=PROMPTS, padding="max_length", max_length=64, return_tensors="pt").to(device)
         prompts = model.get_text_features(**tokens).pooler_output
+        start = time.perf_counter()
         for path in sorted(Path(folder).iterdir()):
             image = Image.open(path).convert("RGB")
             boxes, scores = detector.detect(image)
@@ -43,6 +45,7 @@ def plain_loop(folder, device):
                 crops = [square_crop(image, box) for box in boxes[scores >= 0.9]]
                 inputs = processor(images=crops, return_tensors="pt").to(device)
                 (model.get_image_features(**inputs).pooler_output @ prompts.T).argmax(dim=1).tolist()
+    print(time.perf_counter() - start)
 
 
 def seconds(command, cache):
@@ -68,10 +71,12 @@ def main():
         for file in files:
             shutil.copy(file, photos)
         audit = [Path(sys.executable).with_name("rbvision"), "audit", photos, "--out", f"{scratch}/out", *device]
+        loop = subprocess.run([sys.executable, __file__, photos, "--plain", *device], check=True, capture_output=True)
         runs = {
-            "plain float32 loop": seconds([sys.executable, __file__, photos, "--plain", *device], scratch),
+            "plain float32 loop": float(loop.stdout.split()[-1]),
             "rbvision audit": seconds(audit, scratch),
             "rbvision audit, again": seconds(audit, scratch),
+            "rbvision audit --fast": seconds([*audit, "--fast"], scratch),
         }
     for name, taken in runs.items():
         ratio = runs["plain float32 loop"] / taken

@@ -37,7 +37,7 @@ FOLDS = [
 SIDE = 48
 
 
-def judge(day, translated, night, options):
+def judge(day, translated, night, cameras, options):
     """SigLIP tells night from day by the audit's own prompts. DINOv2 finds each translation's nearest day photo."""
     prompts = {one.value: one.prompts for one in read_vocabulary(None) if one.attribute == "time_of_day"}
     encoder = Encoder("zero-shot", find_checkpoint(DEFAULT_ZERO_SHOT_MODEL))
@@ -49,7 +49,9 @@ def judge(day, translated, night, options):
         for name, images in {"real day": day, "real night": night, "translated": translated}.items()
     }
     sources, fakes = (l2_normalize(rbvision.embed_images(images, **options)) for images in (day, translated))
-    return figures | {"nearest its source": ((fakes @ sources.T).argmax(axis=1) == np.arange(len(day))).mean()}
+    nearest = (fakes @ sources.T).argmax(axis=1)
+    figures["nearest its source"] = (nearest == np.arange(len(day))).mean()
+    return figures | {"nearest its camera": (cameras[nearest] == cameras).mean()}
 
 
 def pixels(images):
@@ -121,7 +123,8 @@ def main():
         figures = {"seconds": time.perf_counter() - start, "own probe": report.metrics["arrived"]}
         day, night = (list(rows["image"]) for _, rows in held_out.groupby("light"))
         translator = rbvision.Translator(model, "night")
-        figures |= {"day photos": len(day)} | judge(day, list(map(translator, day)), night, options)
+        cameras = held_out["camera"][held_out["light"] == "day"].to_numpy()
+        figures |= {"day photos": len(day)} | judge(day, list(map(translator, day)), night, cameras, options)
         torch.set_num_threads(arguments.workers or torch.get_num_threads())
         results[fold] = (
             figures | pd.DataFrame([fixes(held_out, translator, seed) for seed in range(3)]).mean().to_dict()

@@ -81,11 +81,11 @@ def check_relevance(audit: ModelAudit) -> Finding:
         return Finding("relevance", "warn", summary, action="Give more images with masks.")
     vote, summary = voters["side"].mean() if len(trusted) else 0, "The maps do not show clearly where the model looks"
     if abs(vote) >= 0.5:
-        where = "at the object" if vote > 0 else "hardly more at the object than elsewhere, or less"
+        where = "at the object" if vote > 0 else "at the background about as much as at the object, or more"
         summary = f"The model looks {where}"
     median = list(voters.sort_values("value").itertuples())[(len(voters) - 1) // 2]
     summary += (
-        f": in {counted(median.images, 'image')}, {median.Index} puts {percent(median.value)} of its relevance on the "
+        f". In {counted(median.images, 'image')}, {median.Index} puts {percent(median.value)} of its relevance on the "
         f"object (95% interval {percent_range(max(0, median.low), min(1, median.high))}), where chance gives "
         f"{percent(median.chance)}."
     )
@@ -98,8 +98,8 @@ def check_relevance(audit: ModelAudit) -> Finding:
 def check_faithfulness(audit: ModelAudit) -> Iterator[Finding]:
     if methods := listed(audit.faithfulness.index[audit.faithfulness <= 0]):
         summary = (
-            f"The maps of {methods} are not shown to be true to this model: removing the patches that they mark does "
-            "not lower its confidence more than removing random ones."
+            f"The maps of {methods} may not reflect what this model uses. Removing the patches that they mark does "
+            "not clearly lower its confidence more than removing random ones."
         )
         yield Finding("faithfulness", "info", summary)
 

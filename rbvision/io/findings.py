@@ -53,7 +53,9 @@ def _class_source(image_set: ImageSet, classes: ClassLabels) -> str | None:
 
 
 def _class_note(image_set: ImageSet, classes: ClassLabels) -> str | None:
-    skipped = f" Taken as splits or packaging: {listed(classes.skipped)}." if classes.skipped else ""
+    skipped = (
+        f" Folders such as {listed(classes.skipped)} are splits or packaging, not classes." if classes.skipped else ""
+    )
     if not (source := _class_source(image_set, classes)):
         return f"No level of folders is a class.{skipped} {_CLASS_LEVEL_HINT}" if skipped else None
     labels = classes.frame["label"]
@@ -96,7 +98,7 @@ def check_unused(builder: ReportBuilder, files: pd.Series, lacking: str) -> None
     """Report the readable `files` that a job could not use, and what they are `lacking`."""
     if len(files):
         builder.tables["unused"] = files.to_frame("file").reset_index(drop=True)
-        summary = f"Not used, for want of {lacking}: {counted(len(files), 'image')}. unused.csv lists them."
+        summary = f"Left out {counted(len(files), 'image')} without {lacking}. unused.csv has the list."
         builder.findings.append(count_finding("files", "info", summary, files))
 
 
@@ -109,11 +111,11 @@ def check_annotations(builder: ReportBuilder, objects: ObjectAnnotations, images
         builder.findings.append(Finding("annotations", "warn", summary, None, count, examples=examples, action=action))
     builder.findings += [Finding("annotations", "info", note) for note in dict.fromkeys(objects.notes)]
     if len(empty := images["file"][images["photo_index"].isin(objects.background)]):
-        summary = f"Without a label file, and so without objects, as YOLO reads them: {counted(len(empty), 'image')}."
+        summary = f"There is no label file for {counted(len(empty), 'image')}. As in YOLO, that means no objects."
         builder.findings.append(count_finding("annotations", "info", summary, empty))
     rows = [(entry, reason) for reason, entries in objects.left_out.items() for entry in entries]
     if len(others := images["file"][~images["photo_index"].isin(objects.annotated)]):
-        summary = f"Without annotations, and so left out of the checks on objects: {counted(len(others), 'image')}."
+        summary = f"The checks on objects leave out {counted(len(others), 'image')} without annotations."
         builder.findings.append(count_finding("annotations", "info", summary, others))
         rows += [(name, "have no annotations") for name in others]
     if rows:

@@ -58,7 +58,7 @@ def check_resampling(
 def check_confounded_attributes(builder: ReportBuilder, confounded: Sequence[str]) -> None:
     if confounded:
         summary = (
-            f"Left out {listed(confounded)}: no image breaks the link with the class, so no selection can weaken it."
+            f"No selection can even out {listed(confounded)}, since some class has no image that breaks the pattern."
         )
         action = "Unless that is the class under another name, collect images that break the link."
         builder.findings.append(Finding("attributes", "warn", summary, action=action))
@@ -90,7 +90,7 @@ def check_shortcut_gaps(
             f"{(kept & (is_met != inside)).sum():,} of the {counted((is_met != inside).sum(), 'exception')}."
         )
         action = None
-        if abs(rate - rest) > _NOTABLE_GAP and min((is_met & ~inside).sum(), (inside & ~is_met).sum()):
+        if abs(rate - rest) > _NOTABLE_GAP and shortcut.rate < 1 and shortcut.rest > 0:
             action = f"With --keep {shortcut.even_share:g}, the two would be about equal."
         subject = shortcut.condition.attribute
         builder.findings.append(Finding("shortcuts", "info", summary, subject, rate, rest, action=action))
@@ -107,8 +107,9 @@ def _bias_findings(against: str, before: Any, control: Any, after: Any) -> Itera
         yield Finding("bias", "info", summary, None, before.bias, 0.0, action="Keep all the images.")
         return
     change = (
-        f"The bias, or how much {against} gives away, goes from {before.bias:.2f} to {after.bias:z.2f} (95% interval "
-        f"{after.low:z.2f} to {after.high:z.2f}). A random selection has {control.bias:z.2f}."
+        f"The bias goes from {before.bias:.2f} to {after.bias:z.2f}, where 1 means that {against} gives the class "
+        f"away and 0 that it says nothing. The 95% interval is {after.low:z.2f} to {after.high:z.2f}, and a random "
+        f"selection has {control.bias:z.2f}."
     )
     figures = after.bias, control.bias, (after.low, after.high)
     if after.bias >= control.bias:

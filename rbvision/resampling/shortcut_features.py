@@ -40,7 +40,7 @@ class RepairInputs:
         against, vocabulary: The user's arguments.
         encoder: The model, if the representation uses one.
         attributes: Once that representation is computed, the names of the attributes in it.
-        confounded: Likewise, those that were left out because they never differ from the class.
+        confounded: Likewise, the attributes or shortcuts that were left out because no selection could even them out.
         shortcuts: Likewise, the shortcuts in it.
     """
 
@@ -127,7 +127,10 @@ def _shortcuts(inputs: RepairInputs) -> np.ndarray:
         known = ImageConditions(features, inputs.encoder, concepts)
         copies = duplicate_groups(features.images["key"], features.fingerprints, NormalizedRows(known.vectors))
         inputs.shortcuts = find_shortcuts(known, labels.astype(np.int64), inputs.class_names, copies).shortcuts
-    return np.column_stack([one.condition.is_met for one in inputs.shortcuts] or [0 * labels]).astype(float)
+    # Without exceptions of both kinds, a selection could only remove a shortcut by emptying a class of a subgroup.
+    fixable = [one for one in inputs.shortcuts if one.rate < 1 and one.rest > 0]
+    inputs.confounded = [one.name for one in inputs.shortcuts if one not in fixable]
+    return np.column_stack([one.condition.is_met for one in fixable] or [0 * labels]).astype(float)
 
 
 def _user_features(inputs: RepairInputs) -> np.ndarray:

@@ -40,6 +40,10 @@ class Shortcut:
     same_cause: list["Shortcut"] = field(default_factory=list)
 
     @property
+    def name(self) -> str:
+        return f"{self.condition.attribute} = {self.condition.value}"
+
+    @property
     def gap(self) -> float:
         return self.rate - self.rest
 

@@ -123,7 +123,7 @@ def augment(
     )
     if not probe.is_better_than_chance:
         raise InputError(
-            f"A probe is not shown to tell the real subgroups apart (it is right on {probe.accuracy:.0%}).",
+            f"A probe does not clearly tell the real subgroups apart (it is right on {probe.accuracy:.0%}).",
             "Translations cannot be checked without one. Give more images, or another --embedder.",
         )
     probe.runtime = replace(runtime, quiet=True)

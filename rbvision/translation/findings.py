@@ -95,9 +95,10 @@ def check_class(builder: ReportBuilder, keeps_class: pd.Series, probe: SubgroupP
     # Even noise is put in the right class by chance, so half is lost midway between that and the real images.
     is_lost = bool(high < (real + chance) / 2 or (share < real / 2 and high < real))
     summary = (
-        f"{'Worse: most translations lose their class. ' * is_lost}A probe reads the source's class in "
-        f"{percent(share)} of the translations (95% interval {percent_range(low, high)}), and in {percent(real)} of "
-        f"real images{' at the same resolution' * bool(probe.blur_size)}."
+        f"{'Worse: most translations lose their class. ' * is_lost}A classifier still reads the class in "
+        f"{percent(share)} of the translations, against {percent(real)} of real images"
+        f"{' at the same resolution' * bool(probe.blur_size)}. The 95% interval of the first is "
+        f"{percent_range(low, high)}."
     )
     action = "Do not train on them. Translate with --subject-weight 1"
     action += ", a larger --preset, or --preset photo if only light and colour differ." if probe.blur_size else "."
@@ -137,12 +138,12 @@ def _target_finding(in_target: np.ndarray, probe: SubgroupProbe, noun: str) -> F
     low, high = map(float, share_interval(in_target.sum(), len(in_target)))
     summary = (
         f"{in_target.sum():,} of {counted(len(in_target), noun)} "
-        f"{'look like the target group' if probe.blur_size else 'have the light and colour of the target group'} "
-        f"({percent(in_target.mean())}, 95% interval {percent_range(low, high)}), by a probe that is right on "
-        f"{percent(probe.accuracy)} of real images."
+        f"{'look like the target group' if probe.blur_size else 'have the light and colour of the target group'}. "
+        f"That is {percent(in_target.mean())} (95% interval {percent_range(low, high)}), judged by a classifier that "
+        f"is right on {percent(probe.accuracy)} of real images."
     )
     if not probe.is_better_than_chance:
-        summary += " That probe is not shown to tell the groups apart, so this says little."
+        summary += " It does not clearly tell the groups apart, so this says little."
     is_good = probe.is_better_than_chance and in_target.mean() >= _MIN_SUCCESS_RATE
     numbers = float(in_target.mean()), None, (low, high)
     return Finding("arrival", "info" if is_good else "warn", summary, None, *numbers, (), None if is_good else action)

@@ -4,15 +4,15 @@ from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import adaptive_avg_pool2d, cross_entropy, l1_loss
+from torch.nn.functional import adaptive_avg_pool2d, cross_entropy, l1_loss, mse_loss
 
 from rbcore.errors import SEED_MODULUS
 from rbvision.translation.gan_networks import lsgan_loss, new_generator, patch_discriminator
-from rbvision.translation.grid_generator import GridGenerator, apply_grid, unevenness
+from rbvision.translation.grid_generator import GridGenerator, apply_grid, distortion
 from rbvision.translation.translator_file import Header, Preset
 
 _CYCLE_WEIGHT, _IDENTITY_WEIGHT = 10, 5
-_PHOTO_CYCLE_WEIGHT, _TONE_WEIGHT, _UNEVENNESS_WEIGHT = 5, 2, 50
+_PHOTO_CYCLE_WEIGHT, _TONE_WEIGHT, _DISTORTION_WEIGHT = 5, 20, 3
 _POOL_SIZE = 50
 _STYLE_SIZE, _RANK = 8, 32
 
@@ -90,18 +90,23 @@ class PhotoCycleGan(CycleGan):
     keeps_detail = True
 
     def generate(self, images: Tensor, codes: Tensor, rng: torch.Generator) -> GeneratorOutput:
-        real, generators = images.chunk(2), cast(list[GridGenerator], list(self.generators))
-        loss, cycle, fakes = images.new_zeros(()), images.new_zeros(()), []
+        real, loss, cycle, fakes = images.chunk(2), images.new_zeros(()), images.new_zeros(()), []
         for source, target in ((0, 1), (1, 0)):
-            grid = generators[target].grid(real[source])
+            grid = cast(GridGenerator, self.generators[target]).grid(real[source])
             fakes.append(fake := apply_grid(grid, real[source]))
-            grid_back = generators[source].grid(fake)
-            cycle = cycle + l1_loss(apply_grid(grid_back, fake), real[source])
-            # A discriminator of patches cannot see that the whole is too bright. The quarters' mean colours can.
-            tone = (adaptive_avg_pool2d(fake, 2) - adaptive_avg_pool2d(real[target], 2).mean(dim=0)).abs().mean()
+            cycle = cycle + l1_loss(self.generators[source](fake), real[source])
+            # A discriminator of patches cannot see that the whole is too bright, and it rewards any loss of contrast.
+            tone = mse_loss(_mean_tones(fake), _mean_tones(real[target]))
             loss = loss + lsgan_loss(self.discriminators[target](fake), 1) + _TONE_WEIGHT * tone
-            loss = loss + _UNEVENNESS_WEIGHT * (unevenness(grid) + unevenness(grid_back))
+            loss = loss + _DISTORTION_WEIGHT * distortion(grid)
         return GeneratorOutput(loss + _PHOTO_CYCLE_WEIGHT * cycle, torch.cat(fakes), cycle / 2)
+
+
+def _mean_tones(images: Tensor) -> Tensor:
+    """A batch's mean of each quarter and channel, and its contrast. In logs, lamps do not make a night bright."""
+    logs = ((images.float() + 1) / 2 + 1 / 255).log()
+    contrast = (logs.mean(dim=1).var(dim=(1, 2)) + 1e-4).sqrt()  # the root has no gradient at 0, as in a blank image
+    return torch.column_stack([adaptive_avg_pool2d(logs, 2).flatten(1), contrast]).mean(dim=0)
 
 
 class MultilinearStyle(nn.Module):

@@ -11,9 +11,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 _LEVELS = 4  # of brightness
-# A curve has a gain, a gamma and a black level for each channel, and a saturation. Unbounded, they collapse to black.
-_COEFFICIENTS = 10
-_MAX_LOG_GAIN, _MAX_LOG_GAMMA, _MAX_LIFT = 3.0, 1.0, 0.25
+# A curve has an exposure, a tint for each channel, a gamma, a black level and a saturation. The bounds are tight, and
+# tighter still for what differs within a photo. Freer curves crush the shadows and turn bright areas garish.
+_COEFFICIENTS = (1, 3, 1, 1, 1)
+_MAX_LOG_EXPOSURE, _MAX_LOG_TINT, _MAX_LOG_GAMMA, _MAX_LIFT, _MAX_SATURATION = 3.0, 0.35, 0.2, 0.4, 0.5
+_LOCAL_SHARE = 0.05
 _PIXELS_AT_ONCE = 2**20
 
 
@@ -30,7 +32,8 @@ class GridGenerator(nn.Module):
         width = widths[-1]
         self.blocks = nn.ModuleList(nn.Conv2d(width, width, 3, 1, 1, padding_mode="replicate") for _ in range(blocks))
         self.whole = nn.Linear(width, width)
-        self.curves = nn.Conv2d(width, _COEFFICIENTS * _LEVELS, 1)
+        self.height = nn.Linear(1, width, bias=False)
+        self.curves = nn.Conv2d(width, sum(_COEFFICIENTS) * _LEVELS, 1)
         nn.init.zeros_(self.curves.weight)  # so that it starts as the identity
         nn.init.zeros_(self.curves.get_parameter("bias"))
         self.style_size = 2 * width
@@ -45,17 +48,21 @@ class GridGenerator(nn.Module):
         for layer in self.down:
             features = functional.leaky_relu(layer(features), 0.2)
         features = features + self.whole(features.mean(dim=(2, 3)))[..., None, None]
+        heights = torch.linspace(-1, 1, features.shape[2], device=features.device)
+        features = features + self.height(heights[:, None]).T[..., None]  # the sky and the ground change differently
         if style is not None:
             scale, shift = style[..., None, None].chunk(2, dim=1)
             features = torch.addcmul(shift, features, 1 + scale)
         for block in self.blocks:
             features = features + functional.leaky_relu(block(features), 0.2)
-        return self.curves(features).float().tanh().unflatten(1, (-1, _LEVELS))
+        local = self.curves(features).float().unflatten(1, (-1, _LEVELS))
+        overall = local.mean(dim=(2, 3, 4), keepdim=True)
+        return (1 - _LOCAL_SHARE) * overall.tanh() + _LOCAL_SHARE * (local - overall).tanh()
 
 
-def unevenness(grid: Tensor) -> Tensor:
-    """The variance of the curves from place to place. Penalising it keeps halos and blotches out."""
-    return grid.var(dim=(-2, -1), correction=0).mean()
+def distortion(grid: Tensor) -> Tensor:
+    """How far the curves are from a change of exposure alone. Penalising it keeps faint detail."""
+    return grid[:, 1:].square().mean()
 
 
 def apply_grid(grid: Tensor, images: Tensor) -> Tensor:
@@ -71,7 +78,8 @@ def apply_grid(grid: Tensor, images: Tensor) -> Tensor:
 
 
 def _apply_curves(curves: Tensor, pixels: Tensor) -> Tensor:
-    gain, gamma, lift, saturation = curves.split(3, dim=1)
-    pixels = pixels + saturation * (pixels - pixels.mean(dim=1, keepdim=True))
-    pixels = (_MAX_LOG_GAIN * gain + (_MAX_LOG_GAMMA * gamma).exp() * pixels.clamp(min=1e-3).log()).exp()
-    return (pixels + _MAX_LIFT * lift * (1 - pixels)).clamp(0, 1)
+    exposure, tint, gamma, lift, saturation = curves.split(list(_COEFFICIENTS), dim=1)
+    pixels = pixels + _MAX_SATURATION * saturation * (pixels - pixels.mean(dim=1, keepdim=True))
+    pixels = pixels + _MAX_LIFT * functional.leaky_relu(lift, 0.1) * (1 - pixels)
+    log_gain = _MAX_LOG_EXPOSURE * exposure + _MAX_LOG_TINT * tint
+    return (log_gain + (_MAX_LOG_GAMMA * gamma).exp() * pixels.clamp(min=1e-3).log()).exp().clamp(max=1)

@@ -58,10 +58,10 @@ def _report_drops(builder: ReportBuilder, check: str, metric: str, table: pd.Dat
         builder.skip(check, "No classifier was right on any image of its own set.")
         return
     summary = text.format(set=top.set, own=percent(top.own), others=percent(top.others))
-    summary += f": a drop of {top.drop:.1f}% (95% interval {top.low:.1f} to {top.high:.1f})."
+    summary += f". That is a drop of {top.drop:.1f}% (95% interval {top.low:.1f} to {top.high:.1f})."
     if len(rest):
         summary += " Also " + listed((f"{row.set} {row.drop:.1f}%" for row in rest.itertuples()), 5) + "."
     if not top.significant:
-        summary += f" That is the largest, and no drop is both certain and {MIN_DROP}% or more."
+        summary += f" It is the largest drop, and none is clearly above zero and {MIN_DROP}% or more."
     numbers, action = (top.drop, 0.0, (top.low, top.high)), advice.format(set=top.set) if top.significant else None
     builder.findings.append(Finding(check, "warn" if action else "info", summary, top.set, *numbers, (), action))

@@ -6,7 +6,7 @@ import pandas as pd
 from rbcore.report.builder import ReportBuilder
 from rbcore.report.content import Block, Finding, Section, Text
 from rbcore.report.previews import reading_findings, table_preview
-from rbcore.wording import counted, listed, percent
+from rbcore.wording import agreeing, counted, listed, percent
 from rbvision.comparison.pooled_sets import PooledSets
 from rbvision.inference.embedding_probe import FOLDS
 from rbvision.io.findings import check_layout, check_unreadable, count_finding
@@ -69,8 +69,8 @@ def _check_shared_images(builder: ReportBuilder, pool: PooledSets, thumbnails: T
     if table.empty:
         return
     summary = (
-        f"Also in another set, as a copy or a near-copy: {counted(len(table), 'image')} "
-        f"({percent(len(table) / len(images))}). They and their originals are kept out of every test here."
+        f"{counted(len(table), 'image')} ({percent(len(table) / len(images))}) {agreeing(len(table), 'is', 'are')} "
+        "also in another set, as a copy or a near-copy. Copies and their originals are kept out of every test here."
     )
     examples = ["{}: {} repeats {}: {}".format(*row) for row in table.to_numpy()]
     action = "Look through shared_images.csv. Remove them from one side before you train on a set and test on another."

@@ -27,9 +27,9 @@ def check_signature(
     probs, confusion, accuracy, (low, high), is_significant = name_that_dataset(pool.vectors[samples], alpha)
     chance = 1 / len(pool.names)
     builder.metrics |= {"name_that_dataset_accuracy": accuracy, "name_that_dataset_chance": chance}
-    verdict = "The sets are not shown to look different" if low <= chance else "The sets differ little, if at all"
+    verdict = "The sets do not clearly look different" if low <= chance else "The sets differ little, if at all"
     summary = (
-        f"{'Each set has a look of its own' if is_significant else verdict}: a classifier names the set of "
+        f"{'Each set has a look of its own' if is_significant else verdict}. A classifier names the set of "
         f"{percent(accuracy)} of {counted(samples.size, 'held-out image')} (95% interval {percent_range(low, high)}), "
         f"where chance gives {percent(chance)}."
     )
@@ -63,9 +63,9 @@ def check_set_variety(builder: ReportBuilder, pool: PooledSets, samples: np.ndar
     builder.tables["variety"] = table = table.sort_values("vendi_score", kind="stable", ignore_index=True)
     lowest, *_, highest = table.itertuples()
     summary = (
-        f"{lowest.set} {'is' if lowest.high < highest.low else 'is not shown to be'} less varied than {highest.set}: "
-        f"{size} of its images look like {lowest.vendi_score:.1f} wholly different ones, against "
-        f"{highest.vendi_score:.1f} (the Vendi score)."
+        f"{lowest.set} {'is' if lowest.high < highest.low else 'is not clearly'} less varied than {highest.set}. It "
+        f"scores {lowest.vendi_score:.1f} against {highest.vendi_score:.1f}, on a scale from 1 (all alike) to {size} "
+        f"(all different). That is the Vendi score of {size} images of each."
     )
     builder.findings.append(Finding("variety", "info", summary, lowest.set, lowest.vendi_score))
     bars = [Bar(row.set, row.vendi_score, row.low, row.high) for row in table.itertuples()]

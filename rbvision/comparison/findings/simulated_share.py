@@ -14,9 +14,10 @@ def check_mixing(builder: ReportBuilder, mix: Mix) -> None:
     summary = f"No share of simulated images does better than real ones alone ({percent(real_only)})."
     if mix.best:
         summary = (
-            f"{percent(best['share'])} simulated images {'raise' if mix.share else 'are not shown to raise'} the "
-            f"accuracy on the other sets: {percent(best['accuracy'])}, against {percent(real_only)} with real ones "
-            f"alone ({100 * mix.gain.value:+.1f} points, 95% interval {100 * low:+.1f} to {100 * high:+.1f})."
+            f"A mix with {percent(best['share'])} simulated images "
+            f"{'raises' if mix.share else 'does not clearly raise'} the accuracy on the other sets: "
+            f"{percent(best['accuracy'])}, against {percent(real_only)} with real ones alone. That is "
+            f"{100 * mix.gain.value:+.1f} points (95% interval {100 * low:+.1f} to {100 * high:+.1f})."
         )
     advice = "Train on the mix that --output writes and selection.csv lists."
     action = advice if mix.share else "Keep to the real images."

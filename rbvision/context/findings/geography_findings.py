@@ -73,15 +73,16 @@ def _check_languages(builder: ReportBuilder, region: pd.Series, language: pd.Ser
         top = foreign.iloc[0]
         summary = (
             f"{top['region']} is mostly described in foreign languages: {percent(top['share'])} of its "
-            f"{counted(top['images'], 'image')} use a local one (95% interval "
-            f"{percent_range(top['low'], top['high'])})."
+            f"{counted(top['images'], 'image')} use a local one. The 95% interval is "
+            f"{percent_range(top['low'], top['high'])}."
         )
         summary += f" Likewise {listed(foreign['region'].iloc[1:], 5)}." * (len(foreign) > 1)
         action = f"Collect more images by people who live in {listed(foreign['region'], 3)}."
         numbers = float(top["share"]), 0.5, (float(top["low"]), float(top["high"]))
         builder.findings.append(Finding("place_languages", "warn", summary, "language", *numbers, action=action))
     else:
-        summary = f"No country is shown to be described mostly in foreign languages; {percent(local.mean())} are local."
+        summary = "No country is clearly described mostly in foreign languages. "
+        summary += f"Of all the descriptions, {percent(local.mean())} are in a local one."
         builder.findings.append(Finding("place_languages", "info", summary))
     formats = dict.fromkeys(("share", "low", "high"), percent)
     return [table_preview("Descriptions in a local language", table, "place_languages", 8, formats)]

@@ -63,8 +63,8 @@ class GroupComparisons:
         for grouping, row, note in self._top_differences(check, noun, groupings, is_large):
             summary = (
                 f"{row.feature} is in {percent(row.rate)} of the {counted(row.total, 'image')} with {grouping.title} = "
-                f"{row.group} (95% interval {percent_range(row.low, row.high)}), against {percent(row.other_rate)} of "
-                f"the others.{note}"
+                f"{row.group}, against {percent(row.other_rate)} of the others. The 95% interval of the first is "
+                f"{percent_range(row.low, row.high)}.{note}"
             )
             lacking, groups = row.group if row.rate < row.other_rate else row.lowest_group, grouping.groups
             images = features.index[features == row.feature].intersection(groups.index[groups != lacking])
@@ -93,9 +93,9 @@ class GroupComparisons:
         for grouping, row, note in self._top_differences(check, noun, groupings, is_large):
             values, as_text, advice_if_high, advice_if_low = measures[grouping.name][row.feature]
             summary = (
-                f"With {grouping.title} = {row.group}, the median {row.feature} is {as_text(row.median)} (95% "
-                f"interval {as_text(row.low)} to {as_text(row.high)}; {counted(row.count, 'image')}), against "
-                f"{as_text(row.other_median)} for the others.{note}"
+                f"With {grouping.title} = {row.group}, the median {row.feature} is {as_text(row.median)}, against "
+                f"{as_text(row.other_median)} for the others. The first is of {counted(row.count, 'image')} (95% "
+                f"interval {as_text(row.low)} to {as_text(row.high)}).{note}"
             )
             values = values.reindex(grouping.groups.index[grouping.groups == row.group]).dropna()
             images = values.sort_values(ascending=row.auc < 0.5).index
@@ -116,7 +116,7 @@ class GroupComparisons:
             return []
         for grouping, row, note in self._top_differences(check, "look", groupings, table["auc"] >= _MIN_AUC):
             summary = (
-                f"Among {row.feature}, {look} gives away {grouping.title} = {row.group}: a linear classifier reaches "
+                f"Among {row.feature}, {look} gives away {grouping.title} = {row.group}. A linear classifier reaches "
                 f"an AUC of {row.auc:.2f} (95% interval {row.low:.2f} to {row.high:.2f}), where chance is 0.5.{note}"
             )
             to_collect = f"{self.group_phrase(grouping.name, row.group)} in the surroundings that the others have"
@@ -152,7 +152,7 @@ class GroupComparisons:
         unremarkable = set(table["attribute"]) - set(significant["attribute"])
         if titles := listed(grouping.title for grouping in groupings if grouping.name in unremarkable):
             tests = counted(int(table["attribute"].isin(unremarkable).sum()), "test")
-            builder.findings.append(Finding(check, "info", f"No {noun} is shown to go with {titles} ({tests})."))
+            builder.findings.append(Finding(check, "info", f"No {noun} clearly goes with {titles} ({tests})."))
         return top
 
     def _add_finding(

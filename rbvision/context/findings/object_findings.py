@@ -10,7 +10,7 @@ from rbcore.report.builder import ReportBuilder
 from rbcore.report.content import Bar, Bars, Block, Finding, Section, Text
 from rbcore.report.previews import table_preview
 from rbcore.stats.intervals import share_interval
-from rbcore.wording import counted, listed, percent, percent_range
+from rbcore.wording import agreeing, counted, listed, percent, percent_range
 from rbvision.context.context_features import ContextFeatures
 from rbvision.context.findings.group_differences import RATE_FORMATS, GroupComparisons
 from rbvision.context.group_contrasts import co_occurrence
@@ -91,8 +91,9 @@ def _check_pairs(builder: ReportBuilder, features: pd.Series, images: int, alpha
     significant = pairs[(pairs["p_value"] < alpha) & (pairs["rate"] > np.maximum(_MIN_PAIR_RATE, pairs["other_rate"]))]
     for row in significant.nlargest(2, "low").itertuples():
         summary = (
-            f"{percent(row.rate)} of the {counted(row.total, 'image')} of {row.feature} also show {row.companion} (95% "
-            f"interval {percent_range(row.low, row.high)}), against {percent(row.other_rate)} of the others."
+            f"{percent(row.rate)} of the {counted(row.total, 'image')} of {row.feature} also show {row.companion}, "
+            f"against {percent(row.other_rate)} of the others. The 95% interval of the first is "
+            f"{percent_range(row.low, row.high)}."
         )
         action = f"Collect more images of {row.feature} without {row.companion}."
         numbers = row.rate, row.other_rate, (row.low, row.high)
@@ -111,8 +112,8 @@ def _check_sizes(builder: ReportBuilder, object_table: pd.DataFrame, alpha: floa
         sides = ("small", "large") if row.measure == "size" else ("central", "off centre")
         unit = "of the image" if row.measure == "size" else "of the way to a corner"
         summary = (
-            f"{row.category} is mostly {sides[row.auc > 0.5]}: a median of {percent(row.median)} {unit} (95% interval "
-            f"{percent_range(row.low, row.high)}), against {percent(row.other_median)} for other objects."
+            f"{row.category} is mostly {sides[row.auc > 0.5]}. Its median is {percent(row.median)} {unit} (95% "
+            f"interval {percent_range(row.low, row.high)}), against {percent(row.other_median)} for other objects."
         )
         action = f"Collect more images in which {row.category} is {sides[row.auc < 0.5]}."
         numbers = row.median, row.other_median, (row.low, row.high)
@@ -136,8 +137,9 @@ def _check_visible_faces(context: ContextFeatures) -> None:
     low, high = map(float, share_interval(faceless, len(people)))
     summary = (
         f"No face is visible for {faceless:,} of the {len(people):,} {'detected' if is_detected else 'annotated'} "
-        f"people ({percent(faceless / len(people))}, 95% interval {percent_range(low, high)}), and {small:,} are under "
-        f"{_TINY_AREA:,} pixels. Perceived attributes leave them out, and a label of theirs can only be a guess."
+        f"people. That is {percent(faceless / len(people))} (95% interval {percent_range(low, high)}), and {small:,} "
+        f"of all {agreeing(small, 'is', 'are')} under {_TINY_AREA:,} pixels. Perceived attributes leave them out, and "
+        "a label of theirs can only be a guess."
     )
     action = "To include them, give groups that you know from another source with --metadata." if faceless else None
     builder.findings.append(Finding("people", "info", summary, observed=faceless, action=action))

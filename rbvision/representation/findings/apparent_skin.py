@@ -83,8 +83,9 @@ def _finding(faces: AuditedItems, shares: pd.DataFrame, lightness: pd.Series) ->
     return Finding(
         "skin_colour",
         "warn",
-        f"Faces whose skin appears {group} are nearly absent: {row['count']:,.0f} of {total} have {_EXTREMES[group]} "
-        f"({percent(row['share'])}, 95% interval {percent_range(row['low'], row['high'])}). {_LIGHTING}",
+        f"Faces whose skin appears {group} are nearly absent: {row['count']:,.0f} of {total}. That is "
+        f"{percent(row['share'])} (95% interval {percent_range(row['low'], row['high'])}), for cheeks with a lightness "
+        f"{_EXTREMES[group]}. {_LIGHTING}",
         "skin_lightness",
         float(row["share"]),
         interval=(float(row["low"]), float(row["high"])),

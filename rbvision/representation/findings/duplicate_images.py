@@ -5,7 +5,7 @@ import pandas as pd
 
 from rbcore.report.content import Block, Finding, Section, Severity, Text
 from rbcore.report.previews import table_preview
-from rbcore.wording import counted, percent
+from rbcore.wording import agreeing, counted, percent
 from rbvision.io.findings import count_finding
 from rbvision.representation.image_audit import ImageAudit
 from rbvision.representation.near_duplicates import first_in_group
@@ -28,10 +28,11 @@ def check_duplicates(audit: ImageAudit) -> None:
             builder.findings.append(Finding("duplicates", "info", "No image is a copy of another.", observed=0))
         return
     share = len(table) / len(images)
-    summary = f"Copies or near-copies of another image: {counted(len(table), 'image')} ({percent(share)})."
+    summary = f"{counted(len(table), 'image')} ({percent(share)}) "
+    summary += agreeing(len(table), "is a copy or a near-copy of another.", "are copies or near-copies of others.")
     folders = table[["file", "copy_of"]].map(lambda name: name.rpartition("/")[0])
     if elsewhere := int((folders["file"] != folders["copy_of"]).sum()):
-        summary += f" {elsewhere:,} of them {'is' if elsewhere == 1 else 'are'} in another folder than the first."
+        summary += f" {elsewhere:,} of them {agreeing(elsewhere, 'is', 'are')} not in the folder of the original."
     examples = table["file"] + " repeats " + table["copy_of"]
     action = "Look through duplicates.csv. Remove the copies, or keep each with its original when you split."
     severity: Severity = "warn" if share > _WARNING_SHARE else "info"

@@ -128,12 +128,12 @@ def _finding(condition: Condition, label: str | None, row: dict, examples: tuple
         "slices",
         "fail" if row["low"] > 2 * row["rest"] else "warn",
         f"The model fails on {images} that {condition.phrase}: the {row['measure']} is {write(row['rate'])}, against "
-        f"{write(row['rest'])} on the other {images}. It is {counted(row['size'], 'image')} (95% interval "
+        f"{write(row['rest'])} on the other {images}. The slice has {counted(row['size'], 'image')} (95% interval "
         f"{write(row['low'])} to {write(row['high'])}){condition.definition and ', with ' + condition.definition}.",
         f"{row['measure']}: {row['slice']}",
         float(row["rate"]),
         float(row["rest"]),
         (row["low"], row["high"]),
         examples,
-        "Look at its errors for wrong labels. Then add such images to the training set, or weigh them up.",
+        "Look at its errors for wrong labels. Then add such images to the training set, or give them more weight.",
     )

@@ -102,7 +102,9 @@ def check_user_table(builder: ReportBuilder, labels: UserLabels) -> None:
     table = labels.table
     builder.findings += reading_findings(table, harmless=(NO_SUCH_FILE,))
     for column, cells in labels.unparsed.items():
-        summary = f"Column {column} of {table.name} holds {listed(map(repr, cells))}, which fit no one age band."
+        summary = (
+            f"Column {column} of {table.name} holds {listed(map(repr, cells))}, which cannot be put in one age band."
+        )
         builder.findings.append(Finding("input", "warn", summary, action="They count as empty. Give an age or a band."))
     if labels.has_boxes and len(lines := labels.face_index.index[labels.face_index < 0]):
         summary = f"No face was found for {counted(len(lines), 'row')} of {table.name}: line {listed(lines, 10)}."
@@ -113,8 +115,9 @@ def _check_unused_columns(audit: ImageAudit) -> None:
     metadata, embedded, label = audit.metadata, audit.image_set.embedded_table, audit.image_set.label_column
     if metadata and metadata.gps_columns:
         summary = (
-            f"Kept out of this report, as positions: {listed(metadata.gps_columns)} of {metadata.table.name}. They "
-            f"locate {metadata.positions.notna().all(axis=1).sum():,} of its {counted(len(metadata.positions), 'row')}."
+            f"This report leaves out the GPS positions in {listed(metadata.gps_columns)} of {metadata.table.name}. "
+            f"They locate {metadata.positions.notna().all(axis=1).sum():,} of its "
+            f"{counted(len(metadata.positions), 'row')}."
         )
         audit.builder.findings.append(Finding("input", "info", summary))
     used = [label, *(cells.name for cells in (audit.captions, audit.scores, audit.part_cells) if cells is not None)]

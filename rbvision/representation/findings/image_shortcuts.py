@@ -66,7 +66,7 @@ def _cases(audit: ImageAudit, shortcut: Shortcut, labels: np.ndarray, names: lis
     """Each image that has a class, and whether it is `in_classes` of the shortcut and its condition `is_met`."""
     rows = audit.audited_images.rows[["image", "file"]].assign(
         label=np.array(names, object)[labels],
-        concept=_concept(shortcut),
+        concept=shortcut.name,
         in_classes=shortcut.in_classes,
         is_met=shortcut.condition.is_met,
     )
@@ -78,8 +78,9 @@ def _finding(audit: ImageAudit, shortcut: Shortcut, rows: pd.DataFrame, names: l
     low, high = map(float, share_interval(inside["is_met"].sum(), len(inside)))
     summary = (
         f"{percent(shortcut.rate)} of {own} {condition.phrase}, against {percent(shortcut.rest)} of {others}. A model "
-        f"can learn that instead of the class. It is {inside['is_met'].sum():,} of {counted(len(inside), 'image')} "
-        f"(95% interval {percent_range(low, high)}){condition.definition and ', with ' + condition.definition}."
+        f"can learn that instead of the class. The first share is {inside['is_met'].sum():,} of "
+        f"{counted(len(inside), 'image')} (95% interval {percent_range(low, high)})"
+        f"{condition.definition and ', with ' + condition.definition}."
     )
     if also := _side_effects(shortcut):
         summary += f" More of them also {listed(also[:3])}."
@@ -126,7 +127,8 @@ def _notes(
     shortcuts: Sequence[Shortcut], describing: list[Shortcut], tested: int, names: list[str]
 ) -> Iterator[Finding]:
     if further := shortcuts[_MAX_WARNINGS:]:
-        summary = f"shortcut_tests.csv has {counted(len(further), 'more shortcut')}: {listed(map(_concept, further))}."
+        summary = f"shortcut_tests.csv has {counted(len(further), 'more shortcut')}: "
+        summary += f"{listed(one.name for one in further)}."
         yield Finding(_CHECK, "info", summary, "further")
     if describing:
         largest = max(describing, key=lambda one: (not one.condition.is_usual, one.gap))
@@ -136,7 +138,7 @@ def _notes(
         )
         yield Finding(_CHECK, "info", summary, "descriptions")
     if not shortcuts:
-        summary = "No shortcut was found: neither the files nor the images' tone or context clearly give a class away."
+        summary = "No shortcut was found. Neither the files nor the images' tone or context clearly give a class away."
         summary = "No other shortcut was found." if describing else summary
         if tested < 25 * len(names):
             summary += f" With {counted(tested, 'distinct image')}, only a nearly perfect one would show."
@@ -163,10 +165,6 @@ def _pictures(audit: ImageAudit, shortcut: Shortcut, rows: pd.DataFrame, names: 
     return blocks
 
 
-def _concept(shortcut: Shortcut) -> str:
-    return f"{shortcut.condition.attribute} = {shortcut.condition.value}"
-
-
 def _exceptions_table(exceptions: list[pd.DataFrame]) -> pd.DataFrame:
     """The report's table `shortcuts`. An exception `lacks` its class's condition, or `has` that of another class."""
     columns = ["label", "concept", "file", "exception", "column"]
@@ -179,13 +177,13 @@ def _tests_table(
 ) -> pd.DataFrame:
     """The report's table `shortcut_tests`: every condition's largest gap, the shortcuts first."""
     verdicts = dict.fromkeys(shortcuts, "shortcut")
-    verdicts |= {other: f"same cause as {_concept(one)}" for one in shortcuts for other in one.same_cause}
+    verdicts |= {other: f"same cause as {one.name}" for one in shortcuts for other in one.same_cause}
     for one in sorted([*gaps, *describing], key=lambda one: -one.gap):
         verdicts.setdefault(one, "describes the class" if one.matters else "small or unclear")
     rows = [
         (
             ", ".join(names[code] for code in one.classes),
-            _concept(one),
+            one.name,
             one.condition.attribute,
             one.condition.definition or None,
             one.rate,

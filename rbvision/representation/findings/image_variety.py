@@ -5,7 +5,7 @@ import pandas as pd
 
 from rbcore.report.content import Block, Curves, Finding, Points, Section, Text
 from rbcore.report.previews import table_preview
-from rbcore.wording import percent
+from rbcore.wording import agreeing, percent
 from rbvision.inference.image_encoders import Encoder
 from rbvision.io.findings import count_finding
 from rbvision.io.objects.object_annotations import BOX
@@ -48,9 +48,10 @@ def _check_items(audit: ImageAudit, items: AuditedItems, embeddings: np.ndarray,
     overall = table.iloc[0]
     builder.metrics |= {f"{dataset.prefix}{name}": overall[name] for name in ("vendi_score", "mean_l1", "sparse_share")}
     summary = (
-        f"To {embedder}, {dataset.format_count(overall['subset'])} drawn at random look like "
-        f"{overall['vendi_score']:.1f} wholly different ones (the Vendi score). Varied looks are weak evidence of "
-        "balance between groups."
+        f"The {dataset.unit}s score {overall['vendi_score']:.1f} for variety, on a scale from 1 (all alike) to "
+        f"{overall['subset']:,} (all different). That is the Vendi score of {dataset.format_count(overall['subset'])} "
+        f"drawn at random, as {embedder} embeds them. Use it to compare sets; variety does not show that groups are "
+        "balanced."
     )
     builder.findings.append(Finding(check, "info", summary, observed=float(overall["vendi_score"])))
     note = (
@@ -104,8 +105,9 @@ def _sparse_regions(audit: ImageAudit, items: AuditedItems, distances: np.ndarra
     audit.tables[name] = rows.filter(["file", *BOX, "distance"]).reset_index(drop=True)
     if len(rows):
         summary = (
-            f"In sparse regions, with fewer than {_NEIGHBOURS} others within a cosine distance of {radius:.2f}: "
-            f"{dataset.format_count(len(rows))} ({percent(len(rows) / len(distances))})."
+            f"{dataset.format_count(len(rows))} ({percent(len(rows) / len(distances))}) "
+            f"{agreeing(len(rows), 'is', 'are')} unlike the rest. Such {dataset.unit}s lie in sparse regions, with "
+            f"fewer than {_NEIGHBOURS} others within a cosine distance of {radius:.2f}."
         )
         action = f"Look through {name}.csv. Collect more like those that belong in the set, and remove the rest."
         audit.builder.findings.append(count_finding(name, "info", summary, rows["file"], action))

@@ -5,7 +5,7 @@ import pandas as pd
 from rbcore.report.content import Bar, Bars, Block, Finding, Section, Text
 from rbcore.report.previews import table_preview
 from rbcore.stats.intervals import ALPHA
-from rbcore.wording import percent, percent_range
+from rbcore.wording import counted, percent, percent_range
 from rbvision.inference.gender_and_age import AGE, GENDER
 from rbvision.representation.accuracy_by_group import AGE_WITHIN_ONE, FACES_FOUND, accuracy_by_group
 from rbvision.representation.image_audit import ImageAudit
@@ -47,8 +47,8 @@ def _title(measure: str) -> str:
 def _finding(measure: str, rates: pd.DataFrame) -> Finding:
     overall = rates.iloc[0]
     summary = (
-        f"{_title(measure)} in {percent(overall['rate'])} of {overall['count']:,} rows "
-        f"(95% interval {percent_range(overall['low'], overall['high'])})."
+        f"{_title(measure)} in {percent(overall['rate'])} of {counted(overall['count'], 'row')}. "
+        f"The 95% interval is {percent_range(overall['low'], overall['high'])}."
     )
     worse = rates[(rates["p_adjusted"] < ALPHA) & (rates["rate"] < overall["rate"])].sort_values("high")
     action = None
@@ -60,7 +60,7 @@ def _finding(measure: str, rates: pd.DataFrame) -> Finding:
         )
         action = "Where you have no labels, expect that group to be miscounted."
     elif len(rates) > 1:
-        summary += " No group is shown to be served worse."
+        summary += " It is not clearly lower for any group."
     interval = float(overall["low"]), float(overall["high"])
     return Finding("accuracy", "info", summary, measure, float(overall["rate"]), interval=interval, action=action)
 

@@ -71,7 +71,7 @@ def check_verification(audit: ImageAudit) -> None:
         note = "Perceived attributes are a model's guess from appearance. They describe this data set, not any person."
         if measured:
             note += " The model knows only two genders. Shares are corrected for its errors, and intervals allow"
-            note += " for half as many again. Your photos may differ more."
+            note += " for 1.5 times as many. Your photos may differ more."
             blocks.insert(0, _measured_accuracy(error_record(audit.runtime.fast), measured))
         audit.builder.sections.append(Section("How far to trust the model", [Text(note), *blocks], ("verification",)))
 
@@ -94,9 +94,9 @@ def _report_small_faces(builder: ReportBuilder, record: ErrorRecord, faces: pd.D
     small = is_small(faces)
     if small.mean() >= _MANY_SMALL_FACES:
         summary = (
-            f"{percent(small.mean())} of the faces that the model judged are under {SMALL_FACE} pixels. On such "
-            f"faces it took {percent(record.rates(GENDER, SMALL)[0, 1])} of women for men, and misjudged "
-            "age more often. The shares allow for that; the counts do not."
+            f"{percent(small.mean())} of the faces are small, and the model misjudges those more often. On test faces "
+            f"under {SMALL_FACE} pixels, it took {percent(record.rates(GENDER, SMALL)[0, 1])} of women for men, and "
+            "misjudged age more often. The shares allow for that; the counts do not."
         )
         action = "Audit larger copies of the photos, or count only the main subjects with --faces central."
         builder.findings.append(Finding("verification", "info", summary, observed=float(small.mean()), action=action))
@@ -129,7 +129,7 @@ def _request_verification(audit: ImageAudit, items: AuditedItems, names: list[st
         f"The shares of {listed(names)} rest on a model's guesses, so their intervals are wide. Checking "
         f"{dataset.format_count(len(rows))} yourself measures its error on your own data."
     )
-    action = f"Fill in the empty columns of {sheet}.csv, and give it back."
+    action = f"Fill in the empty columns of {sheet}.csv, and audit again with it."
     command = dataset.rerun_command("--verified", f"{sheet}.csv")
     audit.builder.findings.append(Finding("verification", "info", summary, action=action, command=command))
     perceived = items.attribute_table.perceived

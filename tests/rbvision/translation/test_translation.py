@@ -160,7 +160,7 @@ def test_a_run_that_goes_on_keeps_its_preset_and_its_format(translator, tmp_path
 @given(st.integers(0, 10**6), st.integers(1, 40), st.integers(1, 40))
 def test_a_grid_gives_the_same_in_strips_and_an_empty_one_changes_nothing(seed, height, width):
     rng = torch.Generator().manual_seed(seed)
-    images, grid = (torch.rand(shape, generator=rng) * 2 - 1 for shape in ((2, 3, height, width), (2, 10, 4, 3, 3)))
+    images, grid = (torch.rand(shape, generator=rng) * 2 - 1 for shape in ((2, 3, height, width), (2, 7, 4, 3, 3)))
     whole = grid_generator.apply_grid(grid, images)
     with mock.patch.object(grid_generator, "_PIXELS_AT_ONCE", 50):
         torch.testing.assert_close(grid_generator.apply_grid(grid, images), whole, atol=1e-4, rtol=0)
