@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo docs tutorials test lint
 
 install: $(VENV)/installed
 
@@ -15,6 +15,13 @@ $(VENV)/installed: pyproject.toml
 
 demo: install
 	$(BIN)/python examples/demo.py demo $(if $(IMAGES),--images "$(IMAGES)")
+
+docs: install
+	$(BIN)/mkdocs build --strict
+
+# Runs the tutorials, and pastes their output and screenshots into the docs.
+tutorials: install
+	$(BIN)/python docs/scripts/refresh_tutorials.py
 
 # Idle OpenMP threads spin by default, which starves the other test process.
 test: install

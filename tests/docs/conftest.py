@@ -21,14 +21,15 @@ from rbvision.image_defaults import DEFAULT_EMBEDDER
 COLOURS = {"day": (220, 200, 120), "night": (20, 20, 80), "grey": (120, 120, 120)}
 
 
-def write_shapes(folder, light, count, seed=0):
+def write_shapes(folder, light, count, seed=0, exception_every=3):
+    """The light is a shortcut: squares are shown by day and discs by night, with exceptions."""
     random, names = np.random.default_rng(seed), []
     for number in range(count):
         image = Image.new("RGB", (32, 32), tuple(COLOURS[light] + random.integers(-19, 19, 3)))
         blotches = Image.fromarray(random.integers(256, size=(4, 4, 3), dtype=np.uint8)).resize(image.size)
         image = Image.blend(image, blotches, 0.6)  # or they would count as copies of each other
         draw, corner = ImageDraw.Draw(image), random.integers(16, size=2)
-        is_disc = (number % 3 == 0) == (light == "day")
+        is_disc = (number % exception_every == 0) == (light == "day")
         (draw.ellipse if is_disc else draw.rectangle)([*corner, *(corner + 6)], "white")
         names.append(f"{'disc' if is_disc else 'square'}/{light}{number}.png")
         (folder / names[-1]).parent.mkdir(parents=True, exist_ok=True)
@@ -75,7 +76,7 @@ def write_sets(folder):
     rows = []
     for light in ("day", "night"):
         write_shapes(folder / light, light, 42)
-        rows += [(name, light) for name in write_shapes(folder / "shapes", light, 84)]
+        rows += [(name, light) for name in write_shapes(folder / "shapes", light, 84, exception_every=7)]
     labels = pd.DataFrame(rows, columns=["file", "light"]).assign(season=["summer", "winter"] * 84)
     labels.to_csv(folder / "shapes.csv", index=False)
 

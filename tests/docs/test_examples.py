@@ -21,9 +21,11 @@ import rbgraph
 import rbtable
 import rbtext
 import rbvision
+from rbcore.report.guide import guide_entry
 
 ROOT = Path(__file__).parents[2]
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {"README.md": ROOT / "README.md"}
+PAGES |= {path.relative_to(ROOT / "docs").as_posix(): path for path in sorted(ROOT.glob("docs/**/*.md"))}
 PACKAGES = {package.__name__: package for package in (rbgraph, rbtable, rbtext, rbvision)}
 OTHER_PROGRAMS = {"make", "pip", "dask"}
 SHORTER = {
@@ -65,6 +67,10 @@ def run(line, servers):
     assert result.exit_code == 0, f"{line}\n{result.output}"
 
 
+def assert_in_the_guide(report):
+    assert [finding.check for finding in report.findings if not guide_entry(report.job, finding.check)] == []
+
+
 def readers_own(page):
     """What a page takes its reader to have: Python variables, and files that differ from the other pages'."""
     if page == "images.md":
@@ -72,11 +78,21 @@ def readers_own(page):
     if page == "image-search.md":
         extra = {"prompt": list("aabb"), "score": range(4), "description": "A person in uniform."}
         pd.read_csv("labels.csv").assign(**extra).to_csv("labels.csv", index=False)
-    if page == "image-fixes.md":
+    if page in ("README.md", "image-fixes.md"):
         shutil.rmtree("photos")
         Path("shapes").rename("photos")
         Path("shapes.csv").replace("labels.csv")
+    if page == "image-fixes.md":
         rbvision.audit("photos", metadata="labels.csv", columns=["light"], quiet=True).save("audit")
+    if page == "tutorials/images.md":
+        Path("shapes").rename("digits")
+    if page == "tutorials/corpus.md":
+        shutil.copy("books/one.txt", "news.txt")
+    if page == "tutorials/word-vectors.md":
+        Path("sentence-transformers").mkdir()
+        shutil.copy("vectors.bin", "sentence-transformers/all-MiniLM-L6-v2")
+    if page == "tutorials/node-embeddings.md":
+        pd.read_csv("nodes.csv").rename(columns={"gender": "sex"}).to_csv("nodes.csv", index=False)
     if page == "reports.md":
         for name in ("audit", "audit-v1", "audit-v2"):
             rbtable.audit("people.csv").save(name)
@@ -98,7 +114,7 @@ def readers_own(page):
     }
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page) and page != "benchmarks.md"])
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page) and page not in ("benchmarks.md", "index.md")])
 def test_a_pages_examples_run(page, example_files, browser, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(example_files, tmp_path / "files"))
     variables, seen = readers_own(page), set()
@@ -115,16 +131,18 @@ def test_a_pages_examples_run(page, example_files, browser, tmp_path, monkeypatc
                 for line in block.content.splitlines():
                     run(line, servers)
                     for report in Path().glob("*/report.html"):
-                        if browser and (html := report.read_text()) not in seen:
+                        if (html := report.read_text()) not in seen:
                             seen.add(html)
-                            browser.assert_renders(report.absolute())
+                            assert_in_the_guide(rbtable.Report.load(report.parent))
+                            if browser:
+                                browser.assert_renders(report.absolute())
 
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\(([^)]+)\)", PAGES[page].read_text()):
         file, _, anchor = target.partition("#")
-        path = PAGES[page].parent / (file or page)
+        path = PAGES[page].parent / file if file else PAGES[page]
         assert path.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.+)", path.read_text(), re.MULTILINE)
