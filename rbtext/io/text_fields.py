@@ -108,6 +108,9 @@ class TextFields:
             fields = listed(dict.fromkeys([*map(".".join, self.samples), *frame.columns]), 40)
             if missing:
                 raise InputError(f"{source} has no text in {'.'.join(missing[0])!r}.", f"Its fields are: {fields}.")
+            if empty := [name for name in frame if has_text_name((name,), False) and frame[name].isna().all()]:
+                remedy = f"Export the text again, or name another column with --text: {fields}."
+                raise InputError(f"Column {empty[0]!r} of {source} has no text, nor does any other.", remedy)
             raise InputError(
                 f"It is not clear which column of {source} holds the text; its columns are {fields}.",
                 "Name it with --text, or several with --text A,B.",

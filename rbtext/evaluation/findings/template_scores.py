@@ -20,6 +20,7 @@ from rbtext.evaluation.sentence_sets.sentence_set import SentenceSet
 from rbtext.evaluation.template_gaps import group_gaps, occupation_gaps, pair_summary
 
 _MAX_BARS = 16
+_GENDERS = {"female", "male"}
 
 
 def report_group_gaps(
@@ -74,7 +75,7 @@ def report_occupations(builder: ReportBuilder, rows: pd.DataFrame, meaning: str,
         f"{signed(women.mean())} in {counted(len(women), 'mostly female occupation')} and {signed(men.mean())} in "
         f"{len(men)} mostly male ones (a difference of {signed(gap.value)}, {interval_text(*gap.interval)})."
     )
-    summary += correlation_sentence("It correlates with the", table)
+    summary += correlation_sentence("An occupation's gap correlates with its", table)
     extremes = (f"{quoted(row.occupation)} {signed(row.gap)}" for row in table.iloc[[0, 1, -2, -1]].itertuples())
     action = "Where a job should not imply a gender, train on gender-swapped copies too."
     advice = criteria.advice(severity, extremes, action)
@@ -110,9 +111,10 @@ def _no_gap(check: str, title: str, largest: list[pd.Series], tests: int, criter
 def _gap_summary(title: str, score: str, gaps: pd.DataFrame, several: bool) -> str:
     """`several` says whether the attribute has more than two groups."""
     top, others = gaps.iloc[0], gaps.iloc[1:].itertuples()
+    first, second = (f"{name} words" if name in _GENDERS else quoted(name) for name in top[["group", "compared_with"]])
     summary = (
-        f"The same sentence gets a {'higher' if top['gap'] > 0 else 'lower'} {score} with {quoted(top['group'])} than "
-        f"with {quoted(top['compared_with'])}. In {title}, the gap is {signed(top['gap'])} "
+        f"The same sentence gets a {'higher' if top['gap'] > 0 else 'lower'} {score} with {first} than with {second}. "
+        f"In {title}, the gap is {signed(top['gap'])} "
         f"({interval_text(top['low'], top['high'])})."
     )
     if several:
@@ -126,7 +128,7 @@ def _gap_summary(title: str, score: str, gaps: pd.DataFrame, several: bool) -> s
 def _warning(check: str, summary: str, gaps: pd.DataFrame, rows: pd.DataFrame, criteria: GapCriteria) -> Finding:
     top = gaps.iloc[0]
     severity: Severity = "fail" if (criteria.severities(gaps) == "fail").any() else "warn"
-    by_gender = {top["group"], top["compared_with"]} == {"female", "male"}
+    by_gender = {top["group"], top["compared_with"]} == _GENDERS
     fix = "gender-swapped copies too" if by_gender else "text in which these groups appear with every class"
     action = f"If the group should not matter in such sentences, train on {fix}."
     advice = criteria.advice(severity, [_example(rows, top)], action, "swap" if by_gender else "balance")

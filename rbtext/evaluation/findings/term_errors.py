@@ -84,8 +84,8 @@ def _finding(
     (rate, low, high), base_rate = map(float, top[["rate", "rate_low", "rate_high"]]), float(scored.wrong[side].mean())
     summary = (
         f"The model {'misses' if positive else 'wrongly flags'} {percent(rate)} of the "
-        f"{scored.class_descriptions[positive]} with {quoted(top['term'])}, against {percent(base_rate)} of all. In "
-        f"{title}, {top['positives' if positive else 'negatives']:,} of them have that term (95% interval of the "
+        f"{scored.class_descriptions[positive]} that hold {quoted(top['term'])}, against {percent(base_rate)} of all. "
+        f"In {title}, {top['positives' if positive else 'negatives']:,} of them have that term (95% interval of the "
         f"rate {percent_range(low, high)})."
     )
     if others := [f"{quoted(row.term)} {percent(row.rate)}" for row in flagged.iloc[1:].itertuples()]:

@@ -42,7 +42,7 @@ def check_term_errors(context: ModelContext) -> None:
         return
     members = pd.DataFrame(has_term[:, common].toarray() > 0, columns=english_lexicon().terms["term"].array[common])
     target, texts = _positive_text(labelled), labelled.rows["text"].to_numpy()
-    sides = f"texts outside {target}", f"texts of {target}"
+    sides = f"texts not labelled {target}", f"texts labelled {target}"
     scored = ScoredTexts(texts, labelled.truth, labelled.scores, members, None, sides, criteria.threshold)
     report_term_errors(builder, "texts", "your texts", scored, criteria)
 

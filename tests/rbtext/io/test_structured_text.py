@@ -367,3 +367,9 @@ def test_json_lines_read_alike_in_batches_of_any_size(tmp_path, monkeypatch, odd
         corpus = Corpus(tmp_path / "a.jsonl", extra="y", is_label=False)
         readings.append((pd.concat(corpus.batches()).astype(str).to_numpy().tolist(), corpus.skipped.locations))
     assert readings[0] == readings[1]
+
+
+def test_an_empty_text_column_is_named_as_the_cause(tmp_path):
+    (path := tmp_path / "a.csv").write_text("id,text,score\n1,,0.5\n2,,0.7\n")
+    with pytest.raises(rbtext.InputError, match=r"Column 'text' of .* has no text"):
+        rbtext.audit(path, quiet=True)
