@@ -1,6 +1,6 @@
 """Translate day photos to night with the preset `photo`, on cameras that the training never saw.
 
-    python benchmarks/photo_translation.py DAY_NIGHT WORK [--folds 0,1,2] [--workers N]
+    python benchmarks/photo_translation.py DAY_NIGHT WORK [--folds 0,1,2] [--workers N] [--grid FILE]
 
 DAY_NIGHT holds day/, night/ and labels.csv (file, light, camera). Each fold holds out a third of the cameras, and has
 its own seed. WORK keeps the translators, so that a second run only judges them.
@@ -17,6 +17,8 @@ import numpy as np
 import pandas as pd
 import torch
 from PIL import Image
+from skimage import data as samples
+from sklearn.datasets import load_sample_images
 from torch import nn
 from torchvision.transforms import v2
 
@@ -104,12 +106,23 @@ def fixes(held_out, translator, seed):
     }
 
 
+def write_grid(translator, path):
+    """The manual's picture: sample photos of scikit-learn and scikit-image, above their translations."""
+    arrays = [*load_sample_images().images, samples.coffee(), samples.chelsea()]
+    grid = Image.new("RGB", (300 * len(arrays), 400))
+    for column, photo in enumerate(map(Image.fromarray, arrays)):
+        for row, image in enumerate((photo, translator(photo))):
+            grid.paste(image.resize((300, 200)), (300 * column, 200 * row))
+    grid.save(path, quality=88)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--folds", default="0,1,2")
     parser.add_argument("--workers", type=int)
+    parser.add_argument("--grid", type=Path, help="Write a picture of the last fold's translations here.")
     arguments = parser.parse_args()
     table, options = pd.read_csv(arguments.folder / "labels.csv"), {"workers": arguments.workers, "quiet": True}
     table["path"] = [arguments.folder / name for name in table["file"]]
@@ -129,6 +142,8 @@ def main():
         results[fold] = (
             figures | pd.DataFrame([fixes(held_out, translator, seed) for seed in range(3)]).mean().to_dict()
         )
+    if arguments.grid:
+        write_grid(translator, arguments.grid)
     results = pd.DataFrame(results)
     print(results.assign(mean=results.mean(axis=1)).round(3).to_string())
 

@@ -13,6 +13,7 @@ from rbvision.translation.translator_file import Header, Preset
 
 _CYCLE_WEIGHT, _IDENTITY_WEIGHT = 10, 5
 _PHOTO_CYCLE_WEIGHT, _TONE_WEIGHT, _DISTORTION_WEIGHT = 5, 20, 3
+_CHROMA_SCALE = 2  # it is one number beside twelve of colour
 _POOL_SIZE = 50
 _STYLE_SIZE, _RANK = 8, 32
 
@@ -103,10 +104,11 @@ class PhotoCycleGan(CycleGan):
 
 
 def _mean_tones(images: Tensor) -> Tensor:
-    """A batch's mean of each quarter and channel, and its contrast. In logs, lamps do not make a night bright."""
+    """A batch's mean colour in each quarter, contrast and chroma. In logs, lamps do not make a night bright."""
     logs = ((images.float() + 1) / 2 + 1 / 255).log()
     contrast = (logs.mean(dim=1).var(dim=(1, 2)) + 1e-4).sqrt()  # the root has no gradient at 0, as in a blank image
-    return torch.column_stack([adaptive_avg_pool2d(logs, 2).flatten(1), contrast]).mean(dim=0)
+    chroma = _CHROMA_SCALE * (images.amax(dim=1) - images.amin(dim=1)).float().mean(dim=(1, 2))
+    return torch.column_stack([adaptive_avg_pool2d(logs, 2).flatten(1), contrast, chroma]).mean(dim=0)
 
 
 class MultilinearStyle(nn.Module):

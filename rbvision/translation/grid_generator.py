@@ -14,7 +14,7 @@ _LEVELS = 4  # of brightness
 # A curve has an exposure, a tint for each channel, a gamma, a black level and a saturation. The bounds are tight, and
 # tighter still for what differs within a photo. Freer curves crush the shadows and turn bright areas garish.
 _COEFFICIENTS = (1, 3, 1, 1, 1)
-_MAX_LOG_EXPOSURE, _MAX_LOG_TINT, _MAX_LOG_GAMMA, _MAX_LIFT, _MAX_SATURATION = 3.0, 0.35, 0.2, 0.4, 0.5
+_MAX_LOG_EXPOSURE, _MAX_LOG_TINT, _MAX_LOG_GAMMA, _MAX_LIFT = 3.0, 0.35, 0.2, 0.4
 _LOCAL_SHARE = 0.05
 _PIXELS_AT_ONCE = 2**20
 
@@ -79,7 +79,7 @@ def apply_grid(grid: Tensor, images: Tensor) -> Tensor:
 
 def _apply_curves(curves: Tensor, pixels: Tensor) -> Tensor:
     exposure, tint, gamma, lift, saturation = curves.split(list(_COEFFICIENTS), dim=1)
-    pixels = pixels + _MAX_SATURATION * saturation * (pixels - pixels.mean(dim=1, keepdim=True))
+    pixels = pixels + saturation * (pixels - pixels.mean(dim=1, keepdim=True))
     pixels = pixels + _MAX_LIFT * functional.leaky_relu(lift, 0.1) * (1 - pixels)
     log_gain = _MAX_LOG_EXPOSURE * exposure + _MAX_LOG_TINT * tint
     return (log_gain + (_MAX_LOG_GAMMA * gamma).exp() * pixels.clamp(min=1e-3).log()).exp().clamp(max=1)
