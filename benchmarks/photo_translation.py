@@ -18,7 +18,7 @@ import pandas as pd
 import torch
 from PIL import Image
 from skimage import data as samples
-from sklearn.datasets import load_sample_images
+from sklearn.datasets import load_sample_image
 from torch import nn
 from torchvision.transforms import v2
 
@@ -108,11 +108,12 @@ def fixes(held_out, translator, seed):
 
 def write_grid(translator, path):
     """The manual's picture: sample photos of scikit-learn and scikit-image, above their translations."""
-    arrays = [*load_sample_images().images, samples.coffee(), samples.chelsea()]
-    grid = Image.new("RGB", (300 * len(arrays), 400))
-    for column, photo in enumerate(map(Image.fromarray, arrays)):
+    palace, camera, coffee = map(Image.fromarray, (load_sample_image("china.jpg"), samples.camera(), samples.coffee()))
+    views = (palace, None), (palace, (60, 120, 360, 320)), (camera, (0, 40, 512, 381)), (coffee, None)
+    grid = Image.new("RGB", (300 * len(views), 400))
+    for column, (photo, box) in enumerate(views):
         for row, image in enumerate((photo, translator(photo))):
-            grid.paste(image.resize((300, 200)), (300 * column, 200 * row))
+            grid.paste(image.resize((300, 200), box=box), (300 * column, 200 * row))
     grid.save(path, quality=88)
 
 
