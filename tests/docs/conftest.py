@@ -2,7 +2,9 @@
 
 import json
 import shutil
+from importlib import import_module
 from itertools import product
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -21,15 +23,14 @@ from rbvision.image_defaults import DEFAULT_EMBEDDER
 COLOURS = {"day": (220, 200, 120), "night": (20, 20, 80), "grey": (120, 120, 120)}
 
 
-def write_shapes(folder, light, count, seed=0, exception_every=3):
-    """The light is a shortcut: squares are shown by day and discs by night, with exceptions."""
+def write_shapes(folder, light, count, seed=0):
     random, names = np.random.default_rng(seed), []
     for number in range(count):
         image = Image.new("RGB", (32, 32), tuple(COLOURS[light] + random.integers(-19, 19, 3)))
         blotches = Image.fromarray(random.integers(256, size=(4, 4, 3), dtype=np.uint8)).resize(image.size)
         image = Image.blend(image, blotches, 0.6)  # or they would count as copies of each other
         draw, corner = ImageDraw.Draw(image), random.integers(16, size=2)
-        is_disc = (number % exception_every == 0) == (light == "day")
+        is_disc = (number % 3 == 0) == (light == "day")
         (draw.ellipse if is_disc else draw.rectangle)([*corner, *(corner + 6)], "white")
         names.append(f"{'disc' if is_disc else 'square'}/{light}{number}.png")
         (folder / names[-1]).parent.mkdir(parents=True, exist_ok=True)
@@ -73,12 +74,22 @@ def write_sets(folder):
     sets = {"web": "day", "studio": "night", "phone": "grey", "real": "day", "simulated": "night", "other": "grey"}
     for seed, (name, light) in enumerate(sets.items()):
         write_shapes(folder / name, light, 24, seed)
-    rows = []
     for light in ("day", "night"):
         write_shapes(folder / light, light, 42)
-        rows += [(name, light) for name in write_shapes(folder / "shapes", light, 84, exception_every=7)]
-    labels = pd.DataFrame(rows, columns=["file", "light"]).assign(season=["summer", "winter"] * 84)
-    labels.to_csv(folder / "shapes.csv", index=False)
+
+
+def write_digits(folder):
+    """The demo's images, in which darkness is a shortcut with exceptions, and enough of them to translate."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(Path(__file__).parents[2] / "examples")
+        patch.setattr("demo_data.IMAGES_PER_CLASS", 84)
+        import_module("demo_data").write_digits(digits := folder / "digits")
+    rows = [
+        (path.relative_to(digits).as_posix(), "day" if np.mean(Image.open(path)) > 128 else "night")
+        for path in digits.glob("*/*")
+    ]
+    labels = pd.DataFrame(rows, columns=["file", "light"]).sort_values(["light", "file"])
+    labels.assign(season=["summer", "winter"] * 84).to_csv(folder / "digits.csv", index=False)
 
 
 def write_texts(folder):
@@ -170,5 +181,6 @@ def example_files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("examples")
     for write in (write_photos, write_objects, write_sets, write_texts, write_graph, write_tables, write_models):
         write(folder)
+    write_digits(folder)
     write_vectors(folder / "vectors.bin")
     return folder

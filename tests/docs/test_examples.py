@@ -80,12 +80,10 @@ def readers_own(page):
         pd.read_csv("labels.csv").assign(**extra).to_csv("labels.csv", index=False)
     if page in ("README.md", "image-fixes.md"):
         shutil.rmtree("photos")
-        Path("shapes").rename("photos")
-        Path("shapes.csv").replace("labels.csv")
+        Path("digits").rename("photos")
+        Path("digits.csv").replace("labels.csv")
     if page == "image-fixes.md":
         rbvision.audit("photos", metadata="labels.csv", columns=["light"], quiet=True).save("audit")
-    if page == "tutorials/images.md":
-        Path("shapes").rename("digits")
     if page == "tutorials/corpus.md":
         shutil.copy("books/one.txt", "news.txt")
     if page == "tutorials/word-vectors.md":
