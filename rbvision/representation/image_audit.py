@@ -317,8 +317,8 @@ class ImageAudit(AuditContext):
         return metadata
 
     def repair_command(self, keep: float) -> str | None:
-        """The command that selects against this audit's shortcuts. A sample's would read the whole set."""
-        if not self.grouping_options.command or self.sampled_from or self.models.options()["model"]:
+        """The command that selects against this audit's shortcuts."""
+        if not self.grouping_options.command or self.models.options()["model"]:
             return None
         options = {name: value for name, value in vars(self.options).items() if name in _REPAIR_OPTIONS}
         options["missing"] = None if options["missing"] is None else options["missing"] or "none"

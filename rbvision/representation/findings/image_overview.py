@@ -4,6 +4,8 @@ import itertools
 import math
 import os
 
+from msgspec import structs
+
 from rbcore.report.builder import ReportBuilder
 from rbcore.report.content import Finding
 from rbcore.report.previews import reading_findings
@@ -81,6 +83,11 @@ def _describe_sample(audit: ImageAudit) -> str:
     """Record what a sample cannot show, and return a sentence that introduces it."""
     size, whole = audit.options.sample, len(audit.sampled_from)
     audit.builder.metrics["sampled_from"] = whole
+    note = f" Counts are the sample's; the whole set is {whole / size:,.1f} times as large."
+    for index, finding in enumerate(findings := audit.builder.findings):
+        is_about_counts = finding.check.removeprefix("image_") in ("coverage", "collect")
+        if is_about_counts or (finding.check.endswith("shares") and finding.severity != "info"):
+            findings[index] = structs.replace(finding, summary=finding.summary + note)
     unseen = math.ceil(whole * (1 - 0.05 ** (1 / size)))  # so many are all missed in at most 5% of samples
     audit.builder.skip(
         "rare gaps",

@@ -92,10 +92,18 @@ def _finding(audit: ImageAudit, shortcut: Shortcut, rows: pd.DataFrame, names: l
     action += ". "
     if condition.is_artefact or condition.attribute == "greyscale":
         action = "Prepare the files of every class in the same way, if you have the originals. Or a" + action[1:]
+    if condition.varies_with_subject or condition.attribute == "text":
+        action = (
+            f"If the pictures show that it is part of the subject, ignore it. If not, {action[0].lower()}{action[1:]}"
+        )
     if can_select:
         action += (
             f"Until then, test on the {lacking + borrowed:,} exceptions in shortcuts.csv, and train on a selection "
-            "without the shortcut. To keep every image instead, give this report's folder to rbtable weights."
+            "without the shortcut. "
+        ) + (
+            "The command reads the whole set."
+            if audit.sampled_from
+            else "To keep every image instead, give this report's folder to rbtable weights."
         )
     else:
         action += "There are too few exceptions for a selection or weights to fix it."

@@ -50,6 +50,8 @@ def test_a_sample_keeps_its_own_rows_of_the_users_tables_without_a_complaint_abo
     images = pd.read_csv(tmp_path / "images.csv")
     assert len(images.merge(table)) == len(images) == 12
     assert not [finding.summary for finding in report.findings if finding.check == "input"]
+    plans = [finding.summary for finding in report.findings if finding.check == "image_collect"]
+    assert plans and all("the whole set is 16.7 times as large" in summary for summary in plans)
 
 
 @given(st.integers(0, 2**70), st.integers(1, 50), st.integers(1, 50))
