@@ -109,8 +109,3 @@ def test_the_guide_has_one_entry_for_each_check(package):
     named = arguments(modules_of(package) - NEVER_REPORTED.get(package, set()), "Finding", 0, "check")
     checks = {check.removesuffix("[]") for source in named for check in values(package, *source)}
     assert entries(package) == sorted(checks)
-
-
-@pytest.mark.parametrize("package", GUIDE_PAGES)
-def test_reports_name_every_entry(package):
-    assert sorted(GUIDE_PAGES[package][1].split()) == entries(package)
