@@ -30,7 +30,7 @@ from rbvision.resampling.findings import (
     check_shortcut_gaps,
     is_harmful,
 )
-from rbvision.resampling.repair_weights import RULES, repair, standardised
+from rbvision.resampling.repair_weights import RULES, refill_cells, repair, standardised
 from rbvision.resampling.representation_bias import emptied_cells, subset_biases
 from rbvision.resampling.shortcut_features import RepairInputs, find_representation
 
@@ -146,6 +146,8 @@ def repair_folder(
     rows = features.images[["file"]].assign(label=inputs.labels)[usable].reset_index(names="image")
     resampling = repair(values[usable], rows["label"], keep, seed, rule=rule)
     rows = rows.assign(weight=resampling.weights, selected=rows.index.isin(resampling.selected))
+    if name == "shortcuts" and rule != "uniform":
+        rows["selected"] = refill_cells(values[usable], rows["label"], rows["weight"], rows["selected"])
     builder.tables["weights"] = rows.drop(columns="image")
     biases = subset_biases(standardised(values[usable]), rows["label"], rows["selected"], seed)
     check_confounded_attributes(builder, inputs.confounded)
@@ -168,7 +170,7 @@ def repair_folder(
                 photo = features.photos[row.image]
                 write_photo(photo, scratch / output_path(photo, row.label), copy)
             write_metadata(image_set, rows["file"][rows["selected"]], scratch)
-    summary = f"Selected {len(resampling.selected):,} of {counted(len(rows), 'image')}, against {description}"
+    summary = f"Selected {rows['selected'].sum():,} of {counted(len(rows), 'image')}, against {description}"
     summary += f" ({listed(map(labelled.display_name, inputs.attributes), 10)})" if inputs.attributes else ""
     summary += f", into {folder}." if folder and not is_withheld else "."
     if folder and is_withheld:

@@ -116,6 +116,20 @@ def select_rows(logits: np.ndarray, codes: np.ndarray, rule: str, keep: float, r
     return np.flatnonzero(kept | (rank_in_class == 1))
 
 
+def refill_cells(conditions: np.ndarray, labels: pd.Series, weights: pd.Series, selected: pd.Series) -> pd.Series:
+    """Select more rows, so that no class loses all those that meet a condition, or all those that do not.
+
+    Rows with the same yes-or-no features rank together, so a cut can drop a whole cell. It gets back its highest
+    weights, up to the share that the selection as a whole has.
+    """
+    for is_met in conditions.T:
+        kept, shares = selected.groupby(labels).sum(), pd.Series(is_met[selected]).value_counts(normalize=True)
+        due = np.ceil(kept[labels].to_numpy() * shares.reindex(is_met, fill_value=0).to_numpy()).clip(min=1)
+        ranks = weights.groupby([labels, is_met]).rank(ascending=False, method="first")
+        selected = selected | (~selected.groupby([labels, is_met]).transform("any") & (ranks <= due))
+    return selected
+
+
 def standardised(features: Any) -> np.ndarray:
     """The features as float32, with a mean of 0 and a standard deviation of 1 in each column that varies."""
     values = as_matrix(features, "features", np.float32)

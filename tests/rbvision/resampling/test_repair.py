@@ -16,7 +16,7 @@ import rbvision
 from rbvision.cli import app
 from rbvision.inference.colour_statistics import ColourStatistics
 from rbvision.resampling.findings import _bias_findings, is_harmful
-from rbvision.resampling.repair_weights import RULES, select_rows
+from rbvision.resampling.repair_weights import RULES, refill_cells, select_rows
 from rbvision.resampling.representation_bias import emptied_cells
 
 
@@ -149,6 +149,17 @@ def test_a_harmful_or_needless_selection_is_written_only_by_force(tmp_path):
         assert not (tmp_path / name).exists() and report.metrics["written"] == 0
         assert rbvision.repair_folder(images, **options, output=tmp_path / name, force=True).metrics["written"] == 1
         assert len(list(tmp_path.glob(f"{name}/*/*"))) == 100
+
+
+@given(st.integers(0, 2**32 - 1))
+def test_refilling_leaves_no_cell_empty_and_changes_no_other(seed):
+    rng = np.random.default_rng(seed)
+    conditions, labels = (rng.random((60, 1)) < 0.2).astype(float), pd.Series(rng.choice(list("abc"), 60))
+    weights = pd.Series(rng.random(60) - conditions[:, 0] * (labels == "a"))
+    before = weights.groupby(labels).rank(pct=True) > 0.5
+    after, cells = refill_cells(conditions, labels, weights, before), [labels, conditions[:, 0]]
+    assert after.groupby(cells).any().all()
+    assert after[before.groupby(cells).transform("any")].equals(before[before.groupby(cells).transform("any")])
 
 
 def test_random_selections_seldom_count_as_emptying_a_cell():
