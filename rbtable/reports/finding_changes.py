@@ -80,7 +80,8 @@ def _largest_gaps(report: Report) -> dict[tuple[str, str | None], Finding]:
         ("shortcuts", row.attribute): Finding(
             "shortcuts",
             "info",
-            f"The largest gap is in {row.concept}: {percent(row.rate)} against {percent(row.rest)}.",
+            f"There is no warning of a shortcut in {row.attribute}. Its largest gap between classes is for "
+            f"{row.concept}: {percent(row.rate)} against {percent(row.rest)}.",
             row.attribute,
             row.rate,
             row.rest,
