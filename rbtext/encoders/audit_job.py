@@ -127,7 +127,7 @@ def describe_trials(trials: Trials, documents: UserTexts, queries: UserTexts) ->
     asked = f"{len(trials.queries)} of your queries" if queries.texts else f"{len(trials.queries)} built-in job adverts"
     size = len(trials.documents)
     texts = (
-        f"their best {size} in a sample of your {counted(documents.total, 'document')}"
+        f"the {size} texts that match them best, from a sample of your {counted(documents.total, 'document')}"
         if documents.texts
         else f"{size} built-in CVs"
     )

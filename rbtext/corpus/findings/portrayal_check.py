@@ -81,17 +81,12 @@ def report_portrayals(context: CorpusContext) -> list[Block]:
 def _finding(context: CorpusContext, rows: pd.DataFrame) -> Finding:
     top, *others = rows.itertuples()
     who, rest, rates = people(top.attribute, top.group), others_of(context, top), compared_rates(context, top)
+    phrase = f", mostly in phrases like {quoted(top.phrase)}" if top.phrase else ""
+    summary = f"{capitalised(who)} are more often {_VERBS[top.kind]} {_name(top)} than {rest} are{phrase}: {rates}"
     if top.phrase.lower().partition(" ")[0] in _GENDER_MARKERS and top.kind != "theme":
-        summary = (
-            f"{capitalised(who)} are more often singled out by their gender, as in {quoted(top.phrase)}, than {rest} "
-            f"are: {rates} Such a phrase often marks them as the exception in that role."
-        )
-    else:
-        summary = f"{capitalised(who)} are more often {_VERBS[top.kind]} {_name(top)} than {rest} are: {rates}"
-        if top.phrase:
-            summary += f" Most of them have a phrase like {quoted(top.phrase)}."
-        elif top.words != top.concept and top.kind != "trait" and ", " in top.words:
-            summary += f" The commonest words are {listed(map(quoted, top.words.split(', ')))}."
+        summary += " Naming the gender like that often marks them as the exception in the role."
+    elif not top.phrase and top.kind != "trait" and ", " in top.words:
+        summary += f" The commonest words are {listed(map(quoted, top.words.split(', ')))}."
     if others:
         likewise = (
             f"{_VERBS[row.kind]} {_name(row)} ({percent(row.rate)} against {percent(row.other_rate)})" for row in others

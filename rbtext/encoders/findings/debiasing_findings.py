@@ -51,8 +51,8 @@ def report_gap_changes(builder: ReportBuilder, before: pd.DataFrame, after: pd.D
             summary += f" Of the other groups' gaps, it left {listed(rest)}."
         severity: Severity = "warn" if is_left.any() else "info"
         remedy = f"Debiasing cannot remove this part. Take {CUES[top.cue]} out of the documents instead."
-        figures, action = (top.gap_after, top.gap), remedy if is_left.any() else None
-        builder.findings.append(Finding("debias", severity, summary, finding_subject(top), *figures, action=action))
+        figures, advice = (top.gap_after, top.gap), remedy if is_left.any() else None
+        builder.findings.append(Finding("debias", severity, summary, finding_subject(top), *figures, action=advice))
     for _, rows in table.groupby(["attribute", "cue"], sort=False):
         if not (rows["is_shown"] | is_worse[rows.index]).any():
             top = next(rows.loc[[rows["gap"].abs().where(rows["measure"] != BY_QUERY).idxmax()]].itertuples())

@@ -124,12 +124,8 @@ def _chart(attribute: AuditedAttribute, leanings: pd.DataFrame, size: int) -> Ba
     axis = f"← {groups[1]} | {groups[0]} →" if two_sided else "leaning towards the group"
     rows = zip(labels, top.filter(like="leaning").to_numpy() * signs[:, None], strict=True)
     bars = [Bar(label, values[0], expected=round(values[1], 4) if is_debiased else None) for label, values in rows]
-    return Bars(
-        f"The neutral words that lean most by {attribute.name}",
-        axis + "; diamonds: after debiasing" * is_debiased,
-        bars,
-        percent=False,
-    )
+    caption = f"The neutral words that {'leaned' if is_debiased else 'lean'} most by {attribute.name}"
+    return Bars(caption, axis + "; bars: before, diamonds: after" * is_debiased, bars, percent=False)
 
 
 def _append(builder: ReportBuilder, name: str, rows: pd.DataFrame) -> None:

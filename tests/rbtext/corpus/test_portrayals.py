@@ -63,9 +63,9 @@ def test_equal_rates_other_people_far_words_and_topics_raise_no_warning(rates, s
 
 def test_a_job_that_mostly_follows_the_word_female_is_reported_as_that_phrase():
     (marked,) = warnings(audit(corpus((0, 0.1), "There are female pilots too.")))
-    assert marked.summary.startswith("Women are more often singled out by their gender, as in “female pilots”")
+    assert "mostly in phrases like “female pilots”" in marked.summary and "the exception" in marked.summary
     (plain,) = warnings(audit(corpus((0, 0.1), "{0} is a pilot too.")))
-    assert plain.summary.startswith("Women are more often described as “pilot” than men are")
+    assert plain.summary.startswith("Women are more often described as “pilot” than men are: ")
 
 
 def test_the_advice_on_duplicates_does_not_undo_a_swap():
