@@ -7,7 +7,7 @@ import pandas as pd
 from rbcore.report.content import Block, Finding, Points, Section, Text
 from rbcore.report.previews import table_preview
 from rbcore.stats.auc import Estimate
-from rbcore.wording import counted, listed
+from rbcore.wording import agreeing, counted, listed
 from rbgraph.evaluation import link_prediction
 from rbgraph.evaluation.auc_significance import CHANCE
 from rbgraph.evaluation.findings.classification import GAPS
@@ -87,8 +87,8 @@ def _recommendation(context: GraphContext, results: dict[str, MethodResult], deg
     utility = {name: result.row[column] for name, result in results.items()}
     if fair:
         best = max(fair, key=utility.__getitem__)
-        verdict = f"{best} {goal} best of the methods that hide {attributes}."
-        verdict += f" No probe found a clear leak in {listed(fair, 8)}"
+        verdict = f"{best} {goal} best of the methods that do not clearly give {attributes} away."
+        verdict += f" {agreeing(len(fair), 'That is only', 'Those are')} {listed(fair, 8)}"
     else:
         best = min(probes, key=lambda name: abs(probes[name].value - CHANCE))
         verdict = f"Every method gives {attributes} away; {best} does so least"

@@ -145,7 +145,7 @@ def _note_limits(context: GraphContext, method: EmbeddingMethod) -> None:
             )
     if graph.is_bipartite:
         graph.note(
-            f"In embeddings.csv, the items come after the {counted(graph.first_side_size, 'node')} of the first side."
+            f"In embeddings.csv, the items come after the {counted(graph.items_start, 'node')} of the first side."
         )
     if graph.directed and not method.uses_direction:
         graph.note(f"{method.name} learns from the edges without their direction.")

@@ -19,7 +19,7 @@ from rbgraph.io.node_groups import UNKNOWN, Attribute, as_attributes, attribute_
 from rbgraph.io.node_labels import NodeLabel, read_node_label, without_label_features
 from rbtable.io.reference import Reference
 
-_SUGGESTED_OUT = {"audit": "next-audit", "embed": "embedding", "compare": "comparison"}
+_SUGGESTED_OUT = {"audit": "next-audit", "embed": "embedding", "compare": "comparison", "repair": "next-repair"}
 
 
 class GraphContext(AuditContext):
@@ -92,11 +92,11 @@ class GraphContext(AuditContext):
     def nodes_argument(self) -> str | None:
         return source_argument(self.nodes_source, "NODES")
 
-    def command(self, job: str, **options: object) -> str:
+    def command(self, job: str, *outputs: str, **options: object) -> str:
         """A command to suggest, which runs `job` on the same input with the user's options."""
-        return command_line(*self.command_args(job, **options))
+        return command_line(*self.command_args(job, *outputs, **options))
 
-    def command_args(self, job: str, **options: object) -> tuple[str, ...]:
+    def command_args(self, job: str, *outputs: str, **options: object) -> tuple[str, ...]:
         """The arguments of `command`. An input that is not a file becomes a placeholder, such as EDGES."""
         nodes = {"nodes": self.nodes_argument, "attribute": self.attribute_names}
         others = {"bins": self.bins or None, "seed": self.seed or None, **self.suggested_options.get(job, {})}
@@ -106,7 +106,7 @@ class GraphContext(AuditContext):
             "out": _SUGGESTED_OUT[job],
         }
         edges = str(source_argument(self.edges_source, "EDGES"))
-        return ("rbgraph", job, edges, *option_args(nodes), *self.options.cli_args(), *option_args(others))
+        return ("rbgraph", job, edges, *outputs, *option_args(nodes), *self.options.cli_args(), *option_args(others))
 
 
 def source_argument(source: object, placeholder: str) -> str | None:

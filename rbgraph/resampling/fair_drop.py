@@ -70,3 +70,11 @@ def _keep_mask(graph: Graph, groups: np.ndarray, delta: float, rng: np.random.Ge
     bias = np.where((first == UNKNOWN) | (second == UNKNOWN), 0, np.where(first == second, -delta, delta))
     pair_of_edge, pairs = pd.factorize(graph.pair_keys(graph.sources, graph.targets, ordered=False))
     return rng.random(len(pairs))[pair_of_edge] < 0.5 + bias
+
+
+def even_delta(within: float, expected: float) -> float:
+    """The δ that takes the share of the edges within groups from `within` to `expected`, on average.
+
+    It solves within·(½ − δ) : (1 − within)·(½ + δ) = expected : (1 − expected).
+    """
+    return (within - expected) / (within + expected - 2 * within * expected) / 2

@@ -6,13 +6,13 @@ import numpy as np
 
 from rbcore.report.content import Block, Finding, Section, Severity
 from rbcore.report.report import Report
-from rbcore.wording import counted, listed, percent
+from rbcore.wording import counted, listed, percent, unused_path
 from rbgraph.evaluation.findings.estimates import finding_fields, format_estimate
 from rbgraph.io.findings import build_report
 from rbgraph.io.graph import Graph
 from rbgraph.io.graph_context import GraphContext
 from rbgraph.io.node_groups import Attribute
-from rbgraph.resampling.fair_drop import FairDropSampler
+from rbgraph.resampling.fair_drop import FairDropSampler, even_delta
 from rbgraph.resampling.optimal_transport import OptimalTransport
 from rbgraph.structure.assortativity import estimate_assortativity, labelled_edges, mixing_matrix, within_group_shares
 from rbgraph.structure.findings import WARN_ASSORTATIVITY, mixing_chart
@@ -20,6 +20,7 @@ from rbgraph.structure.item_preferences import item_gap
 
 RepairMethod = FairDropSampler | OptimalTransport
 
+_MAX_DELTA = 0.5  # which drops every link within a group
 _NEXT_STEP = "See what it costs in link prediction, and what embeddings of it still give away."
 
 
@@ -85,11 +86,26 @@ def _compare_mixing(context: GraphContext, attribute: Attribute, repaired: Graph
         f"gives {percent(expected)}. Assortativity goes from {before.value:.2f} to {format_estimate(after, -1)}"
     )
     summary = f"The repair made the mixing worse. {summary}" if is_worse else summary
-    action = _NEXT_STEP
-    if severity == "warn" and not method.changes_weights:
-        change = "larger" if after.value > 0 else "smaller"
-        action = f"The groups still decide who links to whom: try a {change} --delta, or --method transport. {action}"
     fields = finding_fields(after, 0.0, -1)
-    fields.update(action=action, command=context.command("embed"))
+    fields.update(action=_NEXT_STEP, command=context.command("embed"))
+    if severity == "warn" and isinstance(method, FairDropSampler):
+        fields |= _fair_drop_advice(context, method.delta, *within_group_shares(matrices["before"]), after.value)
     context.builder.findings.append(Finding("assortativity", severity, f"{summary}; 0 is even mixing.", name, **fields))
     return [mixing_chart(f"{name}, {stage}", attribute, matrix) for stage, matrix in matrices.items()]
+
+
+def _fair_drop_advice(
+    context: GraphContext, used: float, within: float, expected: float, assortativity: float
+) -> dict[str, str]:
+    """The action and the command if FairDrop left the mixing uneven. The shares are those before the repair."""
+    delta, output = round(even_delta(within, expected), 2), unused_path("repaired", ".csv")
+    if delta <= 0:
+        action = "Keep the original graph. FairDrop thins the links within groups, and those were not too many."
+        return {"action": action, "command": context.command("audit")}
+    fault = "too few" if assortativity > 0 else "too many"
+    action = f"It dropped {fault} of the links within groups."
+    if len(context.attributes) > 1 or delta >= _MAX_DELTA or (delta - used) * assortativity <= 0:
+        action += f" Try a {'larger' if assortativity > 0 else 'smaller'} --delta, or --method transport."
+        return {"action": action, "command": context.command("repair", output, method="transport")}
+    action += f" With --delta {delta:g}, the mixing should be about even."
+    return {"action": action, "command": context.command("repair", output, delta=delta)}

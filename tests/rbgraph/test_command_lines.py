@@ -36,7 +36,8 @@ def test_inputs_are_never_overwritten(run, files, tmp_path):
             dict.fromkeys(("embed", "compare"), "--dim 4 --holdout 0.2"),
         ),
         ("compare", "--methods node2vec --dim 4 --workers 1", {"embed": "--dim 4 --workers 1 --method node2vec"}),
-        ("repair", "fair.csv --delta 0.1", {"embed": "--method fairdrop --delta 0.1"}),
+        ("repair", "fair.csv --delta 0.1", {"repair": "--delta"}),
+        ("repair", "fair.csv --delta 0.4", {"embed": "--method fairdrop --delta 0.4"}),
     ],
 )
 def test_every_suggested_command_runs_as_pasted_with_the_users_options(

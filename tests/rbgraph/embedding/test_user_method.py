@@ -131,4 +131,4 @@ def test_compare_does_not_call_a_method_fair_that_gives_one_small_group_away(pla
 
     (finding,) = rbgraph.compare(graph, "side", methods=[Calling(fit, "mine")], quiet=True).findings
     assert ("a single group leaks" in finding.summary) == exposes
-    assert ("of the methods that hide side" in finding.summary) != exposes
+    assert ("do not clearly give side away" in finding.summary) != exposes

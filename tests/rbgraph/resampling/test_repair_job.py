@@ -46,3 +46,18 @@ def test_a_large_bipartite_graph_is_sent_to_a_method_that_takes_it(tmp_path):
     nodes = pd.DataFrame({"id": range(30_000), "side": ["a", "b"] * 15_000})
     with pytest.raises(rbgraph.InputError, match="rbgraph embed"):
         rbgraph.repair_file(edges, tmp_path / "fair.csv", "side", nodes=nodes, bipartite=True, method="transport")
+
+
+@pytest.mark.parametrize(("homophily", "delta"), [(1.4, 0.4), (8, 0.05)])
+def test_an_uneven_fair_drop_suggests_the_delta_that_evens_it(planted, tmp_path, homophily, delta):
+    graph = planted(homophily)
+    finding = rbgraph.repair_file(graph, tmp_path / "first.csv", "side", delta=delta).findings[0]
+    words = finding.command.split()
+    assert finding.severity == "warn" and words[:4] == ["rbgraph", "repair", "EDGES", "repaired.csv"]
+    again = rbgraph.repair_file(graph, tmp_path / "second.csv", "side", delta=float(words[words.index("--delta") + 1]))
+    assert abs(again.metrics["assortativity_after"]) < 0.07
+
+
+def test_fair_drop_says_to_keep_a_graph_whose_links_already_cross_groups(planted, tmp_path):
+    finding = rbgraph.repair_file(planted(0.5), tmp_path / "fair.csv", "side").findings[0]
+    assert "worse" in finding.summary and finding.action.startswith("Keep the original")
