@@ -1,4 +1,4 @@
-"""Locates the records of a JSON document: in an array, in the arrays of one object, or one after another."""
+"""Locates the records of a JSON document: in an array, in the arrays of one object, under their ids, or in a row."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from rbcore.errors import InputError, first_line
 
-ROLE_KEYS = ("role", "from", "speaker", "author")
+ROLE_KEYS = ("role", "from", "speaker", "author", "agent", "sender")
 
 _WRAPPER_KEYS = ("data", "rows", "records", "items", "examples", "instances", "documents", "results", "train", "test")
 _HEADER_KEYS = ("name", "description", "version", "license", "licence", "citation")
@@ -17,12 +17,18 @@ _decode = json.JSONDecoder().raw_decode
 
 
 class Span(NamedTuple):
-    """A JSON value, and its characters in the document. `in_array` is False for a value at the top."""
+    """A JSON value, and its characters in the document.
+
+    Attributes:
+        in_array: False for a value at the top.
+        key: The id that a record is stored under, if the records are the members of an object.
+    """
 
     start: int
     end: int
     value: Any
     in_array: bool = True
+    key: str | None = None
 
 
 def record_spans(text: str, name: str) -> Iterator[Span]:
@@ -55,14 +61,28 @@ def is_turn(value: object) -> bool:
 
 def _wrapped_records(text: str, wrapper: Span, name: str) -> Iterator[Span]:
     keys, members = _record_keys(wrapper.value, name), list(_members(text, wrapper.start))
+    has_ids = _has_records_by_id(wrapper.value)
     for key, member in zip(members[::2], members[1::2], strict=True):
-        if key.value in keys:
+        if has_ids:
+            yield member._replace(key=key.value)
+        elif key.value in keys:
             is_wrapper = isinstance(member.value, dict)
             yield from _wrapped_records(text, member, name) if is_wrapper else _members(text, member.start)
 
 
+def _has_records_by_id(document: dict[str, Any]) -> bool:
+    """As in {"a1": {"text": ...}, ...}. By default pandas writes columns alike, but with row numbers or more rows."""
+    if not all(isinstance(value, dict) for value in document.values()):
+        return False
+    fields = {field for record in document.values() for field in record}
+    is_wrapper = any(key.lower() in _WRAPPER_KEYS for key in document) and len(document) < len(_WRAPPER_KEYS)
+    return len(document) > len(fields) and not is_wrapper and not all(map(str.isdigit, fields))
+
+
 def _record_keys(document: dict[str, Any], name: str) -> list[str]:
     """The keys of an object that wraps its records, as in {"version": 1, "data": [...]}; none if it is a record."""
+    if _has_records_by_id(document):
+        return list(document)
     wrapper_keys = [key for key in document if key.lower() in _WRAPPER_KEYS]
     if inner := [key for key in wrapper_keys if isinstance(document[key], dict) and _record_keys(document[key], name)]:
         return inner

@@ -21,7 +21,7 @@ from rbtext.io.corpus import Corpus
 from rbtext.io.corpus_edit import CorpusEdit, RowChange, RowChanges
 from rbtext.io.corpus_layout import CorpusLayout
 from rbtext.io.plain_text import split_lines, text_chunks
-from rbtext.io.record_editing import DelimitedRecords, JsonRecords, line_end, require_separator
+from rbtext.io.record_editing import DelimitedRecords, JsonRecords, join_versions, line_end
 from rbtext.io.skip_log import NO_TEXT
 from rbtext.io.text_fields import Segment
 
@@ -174,7 +174,7 @@ def _rewrite_records(corpus: Corpus, table: Table, output: Path, changes: RowCha
                     versions += map(records.new, revision.new_rows)
             if len(versions) > 1 and raw.separator is None and corpus.layout.is_folder:
                 _write_copy(table.path, output, raw.before + versions.pop() + raw.after, encoding)
-            stream.write(raw.before + (require_separator(raw, table).join(versions) if versions[1:] else versions[0]))
+            stream.write(raw.before + join_versions(raw, versions, table))
             stream.write(raw.after)
 
 

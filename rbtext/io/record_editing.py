@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import chain, islice, pairwise
+from itertools import chain, count, islice, pairwise
 from typing import Any, NamedTuple
 
 from rbcore.errors import InputError
@@ -20,13 +20,18 @@ _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 
 
 class RawRecord(NamedTuple):
-    """A record's source text, and the text before and after it. `separator` goes between it and an added record."""
+    """A record's source text, and the text before and after it. `separator` goes between it and an added record.
+
+    Attributes:
+        new_keys: Unused ids for added records, if each record is stored under one.
+    """
 
     line: int
     text: str
     after: str
     separator: str | None
     before: str = ""
+    new_keys: Iterator[str] | None = None
 
 
 class DelimitedRecords:
@@ -140,15 +145,21 @@ class JsonRecords:
     def _document(self, encoding: str) -> Iterator[RawRecord]:
         assert self._table.path is not None
         text, done = read_document(self._table.path, encoding), 0
+        taken: set[str | None] = set()
         for number, (span, following) in enumerate(pairwise(chain(record_spans(text, self._table.name), [None])), 1):
             assert span is not None
             before = text[done : span.start]
-            indent = before[len(before.rstrip()) :]
+            lead = before[: before.rfind('"', 0, before.rfind('"'))] if span.key is not None else before
+            indent = lead[len(lead.rstrip()) :]
             is_alone = number == 1 and following is None
             separator = "," + (indent or " ") if span.in_array else None if is_alone else indent or "\n"
-            yield RawRecord(
-                number, text[span.start : span.end], "" if following else text[span.end :], separator, before
+            if span.key is not None and not taken:
+                taken = {each.key for each in record_spans(text, self._table.name)}
+            after, new_keys = (
+                "" if following else text[span.end :],
+                _unused_keys(span.key, taken) if span.key is not None else None,
             )
+            yield RawRecord(number, text[span.start : span.end], after, separator, before, new_keys)
             done = span.end
 
 
@@ -160,13 +171,23 @@ def column_index(columns: list[str], name: str) -> int:
     return columns.index(str(find_column(columns, name)))
 
 
-def require_separator(record: RawRecord, table: Table) -> str:
+def _unused_keys(key: str, taken: set[str | None]) -> Iterator[str]:
+    return (new for number in count(2) if (new := f"{key}-{number}") not in taken)
+
+
+def join_versions(record: RawRecord, versions: list[str], table: Table) -> str:
+    """The record's own version, and then those that are added after it."""
+    first, *added = versions
+    if not added:
+        return first
     if record.separator is None:
         raise InputError(
             f"{table.name} is a single JSON object, which has no room for another.",
             "Put it in an array, or give the folder that holds it.",
         )
-    return record.separator
+    if record.new_keys is not None:
+        added = [f"{json.dumps(next(record.new_keys))}: {text}" for text in added]
+    return record.separator.join([first, *added])
 
 
 def _quoted(cell: str) -> str:

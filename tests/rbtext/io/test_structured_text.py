@@ -81,6 +81,17 @@ def swap(path, **options):
     return output, rbtext.swap_file(path, output, quiet=True, **options)
 
 
+@pytest.mark.parametrize("indent", [None, 2])
+def test_records_under_their_ids_are_read_and_copied_under_new_ids(tmp_path, indent):
+    turns = {"a": "She left early.", "a-2": "It rained all day.", "b": "He came back."}
+    chats = {key: {"content": [{"agent": "one", "message": text}]} for key, text in turns.items()}
+    (path := tmp_path / "a.json").write_text(json.dumps(chats, indent=indent))
+    assert rbtext.audit(path, role="one", quiet=True).metrics["documents"] == 3
+    written = json.loads(swap(path, augment=True)[0].read_text())
+    texts = {key: chat["content"][0]["message"] for key, chat in written.items()}
+    assert texts == turns | {"a-3": "He left early.", "b-2": "She came back."}
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_shape_counts_as_its_plain_text(tmp_path, shape):
     rows = records(shape, BEFORE)
