@@ -19,7 +19,7 @@ def bar_layout(chart: Bars) -> dict[str, Any]:
     labels = [_lines(bar.label) for bar in chart.bars]
     letters = max((_letters("".join(lines)) for lines in labels), default=0)
     is_beside = letters <= _MAX_SIDE_LETTERS
-    left = max(_MIN_LEFT_EDGE, round(12 + _LETTER_WIDTH * letters * is_beside))
+    left = max(_MIN_LEFT_EDGE, round(18 + _LETTER_WIDTH * letters * is_beside))
     marks = [(bar.value, bar.low, bar.high, bar.expected) for bar in chart.bars]
     ticks = _ticks([chart.axis_max or None, *(number for row in marks for number in row)])
 

@@ -5,6 +5,13 @@ from dataclasses import dataclass
 from rbcore.report.content import OVERVIEW, READING_NOTE, Bars, Finding, Matrix, ReportData
 from rbcore.wording import counted, listed
 
+# Checks that are often skipped, and whose names tell a newcomer little.
+_GLOSSES = {
+    "context": "objects, scenes and places",
+    "coverage": "missing combinations of groups",
+    "label_associations": "whether a group predicts the class",
+    "weat": "tests of well-known stereotypes",
+}
 _MAX_READINGS = 2
 _MAX_SHORT_BARS, _MAX_SHORT_LETTERS = 3, 50
 _WHO_IS_THERE = ("shares", "image_shares", "representation")
@@ -50,7 +57,8 @@ def first_screen(report: ReportData) -> FirstScreen:
     problems = [finding for finding in report.findings if finding.severity != "info"]
     notes = [finding for finding in report.findings if finding.severity == "info"]
     readings = [finding for finding in notes if finding.check == READING_NOTE][:_MAX_READINGS]
-    unchecked = listed(dict.fromkeys(skipped.check for skipped in report.skipped), 12)
+    checks = dict.fromkeys(skipped.check for skipped in report.skipped)
+    unchecked = listed((f"{check} ({_GLOSSES[check]})" if check in _GLOSSES else check for check in checks), 12)
     return FirstScreen(readings, problems, [one for one in notes if one not in readings], _pictures(report), unchecked)
 
 

@@ -116,7 +116,8 @@ def _check_degree_leakage(context: GraphContext) -> None:
                 f"The number of edges hints at {attribute.name}: nodes with {attribute.name} = "
                 f"{attribute.groups[group]} tend to have {'more' if aucs[group].value > CHANCE else 'fewer'}. That "
                 f"number, the degree, tells them from the others with AUC {format_estimate(aucs[group])}, where 0.5 is "
-                "chance. The link score uses it through score_offsets.csv; the vectors are tested separately."
+                "chance. score_offsets.csv, which helps to predict links, reveals each node's degree. The vectors are "
+                "tested separately."
             )
             action = (
                 "If that must stay private, share embeddings.csv without score_offsets.csv, and rank links by the "

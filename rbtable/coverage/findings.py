@@ -203,7 +203,8 @@ def _gap_findings(
         examples: tuple[str, ...] = ()
     else:
         verb = agreeing(len(table), "has", "have")
-        summary = f"{counted(len(table), 'combination')} of groups{perceived} {verb} fewer than {minimum}.{searched}"
+        summary = f"{counted(len(table), 'combination')} of groups{perceived} {verb} fewer than {minimum}"
+        summary += f"{': ' + describe_combinations(table)[0] if len(table) == 1 else ''}.{searched}"
         shown = scores.sort_values("is_wanted", ascending=False, kind="stable").head(3)
         examples = tuple(map("{} ({:,})".format, describe_combinations(table.loc[shown.index]), shown["count"]))
     severity: Severity = "warn" if options.threshold and is_short.any() else "info"

@@ -141,7 +141,14 @@ def _finding(dataset: GroupedDataset, name: str, table: pd.DataFrame) -> Finding
             verdict = f"shows no clear gap from {basis}"
         lowest = "The lowest group, relative to its expected share," if has_reference else "The smallest group"
         summary = f"{title} {verdict}. {lowest} is {group}: {comparison}. {interval}"
-    if action and not has_reference:
+    if action and name in dataset.error_models:
+        summary += f" The uncorrected count is {int(row['count']):,}."
+    if action and not has_reference and len(table) > _MAX_BARS and name != dataset.label:
+        action = (
+            f"Equal shares of {len(table):,} groups are rarely the aim. Give the shares that you expect with "
+            "--reference, or merge the rare groups, before you collect more."
+        )
+    elif action and not has_reference:
         action += " If equal shares are not your aim, give the shares that you expect with --reference."
     return Finding(
         check,

@@ -77,7 +77,8 @@ def _apply_hard(task: DebiasTask, _: Projection) -> str:
     sets, matrix = [equalized_rows(vocabulary, attribute) for attribute in task.attributes], vocabulary.vectors.vectors
     neutralize_and_equalize(matrix, task.bases, task.protected, sets, task.keep_lengths, task.workers)
     return (
-        f"Removed {task.names} from every word but {len(words):,} that rightly carry it. Those are in protected.csv. "
+        f"Removed the direction of {task.names} from every word but {len(words):,} that rightly carry it. "
+        "Those are in protected.csv. "
         f"The words in each of {counted(sum(map(len, sets)), 'set')} of counterparts are now equally far from every "
         "neutral word."
     )

@@ -39,7 +39,7 @@ def check_resampling(
     ranked = ranked.iloc[np.argsort(ranked.groupby("label").cumcount().to_numpy(), kind="stable")]
     dropped, kept = ranked[~ranked["selected"]].head(_SHOWN), rows[rows["selected"]].nlargest(_SHOWN, "weight")
     measured = table.dropna().itertuples()
-    bars = [Bar(row.subset, row.bias, row.low, row.high, flagged=row.subset == "after") for row in measured]
+    bars = [Bar(row.subset, round(row.bias, 2), row.low, row.high) for row in measured]
     blocks: list[Block] = [
         Text(
             "Bias measures how well a linear classifier predicts the label from the representation: 1 minus its "
@@ -86,8 +86,9 @@ def check_shortcut_gaps(
         rate, rest = is_met[kept & inside].mean(), is_met[kept & ~inside].mean()
         summary = (
             f"In the selection, {percent(rate)} of {own} {shortcut.condition.phrase}, against {percent(rest)} of "
-            f"{others}. Before, it was {percent(shortcut.rate)} against {percent(shortcut.rest)}. It keeps "
-            f"{(kept & (is_met != inside)).sum():,} of the {counted((is_met != inside).sum(), 'exception')}."
+            f"{others}; before, it was {percent(shortcut.rate)} against {percent(shortcut.rest)}. It keeps "
+            f"{(kept & (is_met != inside)).sum():,} of the {counted((is_met != inside).sum(), 'exception')}, the "
+            "images that break the pattern."
         )
         action = None
         if abs(rate - rest) > _NOTABLE_GAP and shortcut.rate < 1 and shortcut.rest > 0:

@@ -170,9 +170,9 @@ def repair_folder(
                 photo = features.photos[row.image]
                 write_photo(photo, scratch / output_path(photo, row.label), copy)
             write_metadata(image_set, rows["file"][rows["selected"]], scratch)
-    summary = f"Selected {rows['selected'].sum():,} of {counted(len(rows), 'image')}, against {description}"
+    summary = f"Selected {rows['selected'].sum():,} of {counted(len(rows), 'image')}, to weaken the link between the class and {description}"
     summary += f" ({listed(map(labelled.display_name, inputs.attributes), 10)})" if inputs.attributes else ""
-    summary += f", into {folder}." if folder and not is_withheld else "."
+    summary += f". They are in {folder}." if folder and not is_withheld else "."
     if folder and is_withheld:
         summary = f"Nothing was written to {folder}, since keeping every image is better; --force writes it. {summary}"
     settings = {"against": name, "keep": keep, "rule": rule, "label": label, "seed": seed}

@@ -140,6 +140,8 @@ def _leakage_finding(attribute: Attribute, aucs: ProbeAUCs, alpha: float, advice
         verdict = f"A trace of {name} is left in the vectors"
     else:
         verdict = f"No classifier that was tried reads {name} from the vectors clearly better than chance"
+        if aucs.baseline and (before := aucs.baseline[furthest_from_chance(aucs.baseline)].value) > worst.value:
+            verdict += f": the AUC fell from {before:.2f} to {worst.value:.2f}"
     others = listed(f"{PROBE_NAMES[other]} {auc.value:.2f}" for other, auc in aucs.overall.items() if other != kind)
     summary = (
         f"{verdict}. The {PROBE_NAMES[kind]} classifier, or probe, has AUC {format_estimate(worst)}, where 0.5 is "

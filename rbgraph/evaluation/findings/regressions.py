@@ -51,7 +51,8 @@ def check_regressions(context: GraphContext, figures: Sequence[FairnessFigure]) 
             slight.append(f"the {name}, from {unfair.value:z.2f} to {fair.value:z.2f} ({ideal:g} is even)")
     if slight:
         summary = (
-            f"{counted(len(slight), 'figure')} {agreeing(len(slight), 'is', 'are')} less even than without fairness, "
-            f"but only slightly or within chance. {agreeing(len(slight), 'It is', 'They are')} {'; '.join(slight)}."
+            f"{counted(len(slight), 'gap')} between groups {agreeing(len(slight), 'is', 'are')} wider than without "
+            "fairness, but only slightly or within chance. "
+            f"{agreeing(len(slight), 'It is', 'They are')} {'; '.join(slight)}."
         )
         context.builder.findings.append(Finding("regression", "info", summary))

@@ -64,8 +64,9 @@ def check_gaps(context: EncoderContext) -> None:
     blocks.append(table_preview("All gaps", everything, "gaps", formats=_PERCENTS))
     builder.sections.append(Section("Who scores higher", blocks, ("gaps",)))
     clearest = pd.concat([shown, ranked(gaps[~gaps["is_shown"]])]).query("measure != @BY_QUERY").head(_OVERVIEW_BARS)
-    bars = [_bar(row, f" vs {row.reference}" * (row.measure == OVERALL)) for row in clearest.itertuples()]
-    builder.sections.append(Section("Overview", [Bars("The clearest gaps", WIN_RATE_AXIS, bars)], (OVERVIEW,)))
+    bars = [_winner_bar(row) if row.measure == OVERALL else _bar(row) for row in clearest.itertuples()]
+    caption = "The clearest gaps. ◂ marks those that are also larger than a harmless edit's"
+    builder.sections.append(Section("Overview", [Bars(caption, WIN_RATE_AXIS, bars)], (OVERVIEW,)))
 
 
 def metric_name(row: Any) -> str:
@@ -181,8 +182,18 @@ def _chart(attribute: str, gaps: pd.DataFrame) -> Bars:
     return Bars(f"{attribute.capitalize()}, against {gaps['reference'].iloc[0]}", WIN_RATE_AXIS, bars)
 
 
-def _bar(row: Any, suffix: str = "") -> Bar:
-    return Bar(bar_label(row) + suffix, row.win_rate, row.win_low, row.win_high, 0.5, row.is_shown)
+def _bar(row: Any) -> Bar:
+    return Bar(bar_label(row), row.win_rate, row.win_low, row.win_high, 0.5, row.is_shown)
+
+
+def _winner_bar(row: Any) -> Bar:
+    """Seen from the group that scores higher, as the findings are."""
+    groups, rates = (row.group, row.reference), (row.win_rate, row.win_low, row.win_high)
+    if row.win_rate < 0.5:
+        groups, rates = groups[::-1], (1 - row.win_rate, 1 - row.win_high, 1 - row.win_low)
+    return Bar(
+        f"{groups[0]} over {groups[1]} ({'stated' if row.cue == 'terms' else row.cue})", *rates, 0.5, row.is_shown
+    )
 
 
 def bar_label(row: Any) -> str:

@@ -104,7 +104,7 @@ def _headline(attribute: AuditedAttribute, leanings: pd.DataFrame, left: float, 
     if attribute.versions.after and left < 1:
         removed = "all" if left < 0.005 else f"{1 - left:.0%}"
         rest = ", but they still lean" * leans
-        return f"Debiasing removed {removed} of the {name} leaning of {words.lower()}{rest}."
+        return f"Debiasing removed {removed} of the direct {name} leaning of {words.lower()}{rest}."
     if leans:
         top = leanings.drop_duplicates("group").head(2).itertuples()
         return f"{words} lean by {name}: {listed(f'{quoted(row.word)} towards {row.group}' for row in top)}."

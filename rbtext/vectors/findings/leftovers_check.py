@@ -49,9 +49,10 @@ def _finding(context: VectorContext, name: str, table: pd.DataFrame) -> Finding:
         summary = f"A model can now hardly guess which way a word used to lean by {name}. {details}"
         return Finding("leftovers", "info", summary, name)
     summary = (
-        f"A model can still guess which way the most biased words leaned by {name}, in {percent(row['after'])} of "
-        f"cases. {details} Related words stay together whatever is removed: for a direction between random words, "
-        f"the same test gives {percent_range(row['control_low'], row['control_high'])}."
+        f"The stereotype is only partly gone: a model can still guess which way the most biased words leaned by "
+        f"{name}, in {percent(row['after'])} of cases. {details} The cause is that related words stay together, "
+        "whatever is removed. After removing an arbitrary direction, the same test recovers that one in "
+        f"{percent_range(row['control_low'], row['control_high'])} of cases."
     )
     action = "Do not call these vectors unbiased: test the model that you build on them."
     command = None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from rbcore.report.content import Bar, Bars, Block, Finding, Section, Text
+from rbcore.report.content import OVERVIEW, Bar, Bars, Block, Finding, Section, Text
 from rbcore.report.previews import table_preview
 from rbcore.stats.intervals import share_interval
 from rbcore.wording import counted, listed, percent, percent_range
@@ -52,6 +52,8 @@ def _check_classes(audit: ImageAudit, labels: np.ndarray, names: list[str]) -> N
         if number < _MAX_WARNINGS:
             builder.findings.append(_finding(audit, shortcut, rows, names))
             blocks += _pictures(audit, shortcut, rows, names)
+    if shortcuts and not any(OVERVIEW in section.checks for section in builder.sections):
+        builder.sections.append(Section("Overview", [blocks[1]], (OVERVIEW,)))  # the first shortcut's chart
     builder.findings += _notes(shortcuts, [one for one in describing if one.matters], tested, names)
     builder.tables[_CHECK] = _exceptions_table(exceptions)
     builder.tables["shortcut_tests"] = table = _tests_table(shortcuts, gaps, describing, names)
@@ -98,8 +100,8 @@ def _finding(audit: ImageAudit, shortcut: Shortcut, rows: pd.DataFrame, names: l
         )
     if can_select:
         action += (
-            f"Until then, test on the {lacking + borrowed:,} exceptions in shortcuts.csv, and train on a selection "
-            "without the shortcut. "
+            f"Until then, train on the {percent(shortcut.even_share)} that the command selects, in which it says "
+            f"little of the class. Test on images like the {lacking + borrowed:,} exceptions in shortcuts.csv. "
         ) + (
             "The command reads the whole set."
             if audit.sampled_from
