@@ -170,7 +170,8 @@ def repair_folder(
                 photo = features.photos[row.image]
                 write_photo(photo, scratch / output_path(photo, row.label), copy)
             write_metadata(image_set, rows["file"][rows["selected"]], scratch)
-    summary = f"Selected {rows['selected'].sum():,} of {counted(len(rows), 'image')}, to weaken the link between the class and {description}"
+    summary = f"Selected {rows['selected'].sum():,} of {counted(len(rows), 'image')}"
+    summary += f", to weaken the link between the class and {description}"
     summary += f" ({listed(map(labelled.display_name, inputs.attributes), 10)})" if inputs.attributes else ""
     summary += f". They are in {folder}." if folder and not is_withheld else "."
     if folder and is_withheld:

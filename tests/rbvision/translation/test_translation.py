@@ -318,6 +318,17 @@ def test_the_class_is_not_read_from_the_subgroup_that_goes_with_it(class_signal)
     assert (probe.predict(embed(1 - night)) == labels.astype(str)).mean() > 0.9 if class_signal else probe is None
 
 
+def test_a_probe_that_misreads_the_rare_cells_judges_no_translation():
+    rng, labels, is_rare = np.random.default_rng(0), np.arange(200) % 2, np.arange(200) < 40
+    noise, night = rng.normal(0, 0.1, (200, 3)), pd.Series(labels ^ is_rare)
+    for is_readable in (True, False):
+        shown = np.where(is_rare & (not is_readable), rng.integers(2, size=200), labels)
+        probe = fit_class_probe(
+            np.column_stack([night, shown, 0 * shown]) + noise, pd.Series(labels).astype("str"), night
+        )
+        assert (probe is not None) == is_readable
+
+
 @pytest.mark.parametrize("lost", [0.2, 0.9])
 def test_translations_that_lost_their_class_are_dropped_and_if_most_did_nothing_is_written(
     lost, shapes, augmented, tmp_path, monkeypatch
