@@ -89,5 +89,6 @@ nav:
           - api/rbtable.md
           - api/shared.md
       - reports.md
+      - upgrading.md
       - benchmarks.md
       - architecture.md
