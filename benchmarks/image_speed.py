@@ -77,6 +77,7 @@ def main():
             "rbvision audit": seconds(audit, scratch),
             "rbvision audit, again": seconds(audit, scratch),
             "rbvision audit --fast": seconds([*audit, "--fast"], scratch),
+            "rbvision audit, float32": seconds([*audit, "--precision", "float32"], scratch),
         }
     for name, taken in runs.items():
         ratio = runs["plain float32 loop"] / taken

@@ -68,8 +68,17 @@ def read_audited_rows(source: object) -> AuditedRows | None:
     if source.job != "rbvision audit" or not names:
         cause = "counted no attribute" if source.job == "rbvision audit" else "is not an image audit, and holds no rows"
         raise InputError(f"“{source.title}” {cause}.", "Give the table itself, or the folder of a full rbvision audit.")
+    require_whole_set(source)
     mostly_faces = (source.tables["images"]["faces"] > 0).mean() >= 0.5
     return _rows_of(source, name or names[0 if mostly_faces else -1], files)
+
+
+def require_whole_set(audit: Report) -> None:
+    """A fix that went by a sample's labels would quietly leave out the rest of the set."""
+    if whole := audit.metrics.get("sampled_from"):
+        raise InputError(
+            f"“{audit.title}” covers only a sample of the {whole:,.0f} images.", "Audit them without --sample first."
+        )
 
 
 def keep_age_shares(attributes: Attributes) -> None:

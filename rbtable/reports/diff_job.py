@@ -14,6 +14,8 @@ from rbtable.reports.group_changes import BETTER, WORSE
 
 ReportSource = str | os.PathLike[str] | Report
 
+_CHECKS_OF_COUNTS = ("coverage", "image_coverage", "duplicates")
+
 
 def diff(old: ReportSource, new: ReportSource) -> Report:
     """Compare two reports of one job. Only what got worse, or is no longer checked, is a warning.
@@ -39,8 +41,11 @@ def diff(old: ReportSource, new: ReportSource) -> Report:
         raise InputError(f"The reports are of different jobs: {before.job} and {after.job}.", "Give two of one job.")
     builder = ReportBuilder()
     compared = (check_corpus_counts if before.job == CORPUS_JOB else check_groups)(builder, before, after)
-    check_warnings(builder, before, after, excluded=compared)
-    check_gaps(builder, before, after)
+    if is_same_size := before.settings.get("sample") == after.settings.get("sample"):
+        check_gaps(builder, before, after)
+    else:
+        builder.skip("coverage", "The audits differ in --sample, so their counts of gaps and copies do not compare.")
+    check_warnings(builder, before, after, [*compared, *(() if is_same_size else _CHECKS_OF_COUNTS)])
     check_totals(builder, before, after)
     check_comparability(builder, before, after)
     paths = [Path(source) for source in (old, new) if not isinstance(source, Report)]

@@ -1,5 +1,6 @@
 """The job `rbvision select`: describes a set and a pool alike, and selects among the pool's images."""
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -125,6 +126,10 @@ def select(
     )
     set_options = SetOptions(image_column=image_column, encoding=encoding)
     sets = find_images(data, set_options), find_images(pool, set_options)
+    if settings.get("sample") and not quiet:
+        logging.getLogger(__name__).warning(
+            f"The audit read a sample, but select reads all {len(sets[0].photos):,} files, which takes longer."
+        )
     options.require_pool(len(sets[1].photos), sets[1].name, "file")
     folder = None if output is None else require_empty_folder(output, sets)
     models, named = (

@@ -13,6 +13,7 @@ from rbcore.report.builder import ReportBuilder
 from rbcore.report.previews import reading_findings
 from rbcore.runtime import Runtime
 from rbtable.io.attributes import extract_attributes
+from rbtable.io.audited_rows import require_whole_set
 from rbvision.inference.image_features import ImageFeatures
 from rbvision.io.class_folders import ClassLabels
 from rbvision.io.findings import check_layout, check_unreadable
@@ -86,6 +87,8 @@ def label_images(
 ) -> LabelledImages:
     """Read a set's images and labels. Without `metadata`, its own table is used, with the shard columns `named`."""
     audit = as_audit(metadata)
+    if audit:
+        require_whole_set(audit)
     source = read_user_metadata(metadata if audit is None else audit_attributes(audit), image_set.options)
     rows = embedded_metadata_table(image_set, None, named) if source is None else read_metadata_table(source, image_set)
     features = ImageFeatures(image_set, runtime)

@@ -129,8 +129,8 @@ def _shortcuts(inputs: RepairInputs) -> np.ndarray:
         inputs.shortcuts = find_shortcuts(known, labels.astype(np.int64), inputs.class_names, copies).shortcuts
     # Without exceptions of both kinds, a selection could only remove a shortcut by emptying a class of a subgroup.
     fixable = [one for one in inputs.shortcuts if one.rate < 1 and one.rest > 0]
-    inputs.confounded = [one.name for one in inputs.shortcuts if one not in fixable]
-    return np.column_stack([one.condition.is_met for one in fixable] or [0 * labels]).astype(float)
+    inputs.confounded = [one.condition.attribute for one in inputs.shortcuts if one not in fixable]
+    return np.column_stack([one.condition.is_met for one in fixable or inputs.shortcuts] or [0 * labels]).astype(float)
 
 
 def _user_features(inputs: RepairInputs) -> np.ndarray:

@@ -83,7 +83,9 @@ def _read_concepts(source: TableSource, encoding: str | None) -> list[Concept]:
     columns = {name: table.column(name) for name in ("attribute", "value")}
     columns |= {name: column for name in _OPTIONAL_COLUMNS if (column := find_column(table.frame, name, name[:-1]))}
     cells = pd.DataFrame({name: table.frame[column].astype("str") for name, column in columns.items()})
-    cells = cells.reindex(columns=["attribute", "value", *_OPTIONAL_COLUMNS], fill_value="").fillna("").map(normalize_text)
+    cells = (
+        cells.reindex(columns=["attribute", "value", *_OPTIONAL_COLUMNS], fill_value="").fillna("").map(normalize_text)
+    )
     concepts: dict[tuple[str, str], Concept] = {}
     broader_values = set(
         zip(cells["attribute"].map(spelling_key).map(column_key), cells["broader"].map(spelling_key), strict=True)

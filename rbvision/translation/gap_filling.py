@@ -17,6 +17,7 @@ from rbvision.translation.subgroup_probe import SubgroupProbe, downscaled
 from rbvision.translation.translator import translate
 
 _BATCH_SIZE, _EXAMPLES_SHOWN = 32, 8
+_BATCH_PIXELS = 40_000_000
 
 ImagePair = tuple[Image.Image, Image.Image, str]  # a source, its translation, and the target's name
 
@@ -66,8 +67,12 @@ class GapFiller:
         """Translate until the gap is filled or its sources run out. Return how many images were added."""
         subgroups, added = self.manifest.subgroups, 0
         while added < needed and len(sources):
-            rows, sources = np.split(sources, [min(needed - added, _BATCH_SIZE)])
-            images = [subgroups.photos[row].read() for row in rows]
+            images: list[Image.Image] = []
+            for row in sources[: min(needed - added, _BATCH_SIZE)]:
+                images.append(subgroups.photos[row].read())
+                if sum(image.width * image.height for image in images) > _BATCH_PIXELS:
+                    break
+            rows, sources = np.split(sources, [len(images)])
             fakes = [translate(self.gan, image, list(target), self.size) for image in images]
             verdicts = self.probe.judge(images, fakes, np.array(target), subgroups.images["label"][rows])
             accepted = (verdicts["arrived"] & verdicts["keeps_class"].fillna(True)).tolist()

@@ -21,6 +21,7 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+import pandas as pd
 import typer
 from typer.testing import CliRunner
 
@@ -33,9 +34,13 @@ COMMANDS = [
     f"rbgraph repair {GRAPH} fair.csv --method transport",
     "rbtable audit people.csv --label hired",
     "rbtable diff reports/rbtable-audit reports/rbtable-audit",
+    "rbtable explain people.csv --label hired --attribute sex",
+    "rbtable filter applicants.csv --where 'quality >= 55' --columns sex,race",
+    "rbtable select people.csv applicants.csv --budget 5 --columns sex,race",
     "rbtable slices results.csv --label hired --predictions predicted",
     "rbtable weights people.csv --columns sex,race --label hired",
     "rbtext audit comments.csv --label toxic",
+    "rbtext audit-encoder my-encoder --attribute gender",
     "rbtext audit-generator distilgpt2 --prompts prompts.csv --stories-per-prompt 2 --max-tokens 4",
     "rbtext audit-model my-classifier --templates templates.csv --terms terms.csv",
     "rbtext audit-vectors vectors.bin",
@@ -94,6 +99,10 @@ def write_inputs(folder):
     examples = runpy.run_path("tests/docs/conftest.py")
     for kind in ("photos", "objects", "sets", "texts", "graph", "tables", "models"):
         examples[f"write_{kind}"](folder)
+    rows = [
+        (name, light) for light in ("day", "night") for name in examples["write_shapes"](folder / "shapes", light, 84)
+    ]
+    pd.DataFrame(rows, columns=["file", "light"]).to_csv(folder / "shapes.csv", index=False)
     examples["write_vectors"](folder / "vectors.bin")
     (folder / "portrait").mkdir()
     shutil.copy(folder / "photos/crew/crew0.jpg", folder / "portrait")
@@ -105,7 +114,8 @@ def run_jobs():
 
     # A checkpoint records the sizes of its networks, so that tiny ones keep the archive small.
     presets = inspect.unwrap(rbvision.train_translator).__globals__["PRESETS"]
-    presets["small"] = msgspec.structs.replace(presets["small"], filters=2, blocks=1)
+    presets |= {name: msgspec.structs.replace(presets[name], filters=2, blocks=1) for name in ("small", "photo")}
+    presets["photo"] = msgspec.structs.replace(presets["photo"], size=16, load_size=20)
     for line in COMMANDS:
         package, *words = shlex.split(line)
         os.environ["REPBIAS_CACHE"] = os.fspath(Path("cache" if "portrait" in line else "other-cache").absolute())
@@ -113,6 +123,8 @@ def run_jobs():
         result = CliRunner().invoke(import_module(f"{package}.cli").app, words, catch_exceptions=False)
         assert result.exit_code == 0, (line, result.output)
     shutil.rmtree("reports/rbvision-translate/samples")
+    rbvision.train_translator(["day", "night"], "photo", preset="photo", steps=20, learning_rate=0.01, quiet=True)
+    shutil.rmtree("photo/samples")
     rbtext.swap_file("comments.csv", "swapped.csv", quiet=True).save("reports/rbtext-swap")
     rbtext.swap_test(lambda texts: [len(text) / 9 for text in texts], ["She ran."]).save("reports/rbtext-swap-test")
 
@@ -127,11 +139,13 @@ def outputs(folder):
 
     embedding = rbgraph.Embedding.load(folder / "reports/rbgraph-embed")
     translator = rbvision.Translator(folder / "reports/rbvision-translate", "night")
+    image, photo = torch.linspace(0, 1, 3 * 32 * 32).reshape(3, 32, 32), folder / "photo"
     return {
+        **({"photo_translation": rbvision.Translator(photo, "night")(image).numpy()} if photo.exists() else {}),
         "projection": rbtext.Projection.load(folder / "projection.safetensors").apply(np.eye(16, dtype=np.float32)),
         "vectors": embedding.vectors.numpy(),
         "scores": embedding.score(torch.tensor([[0, 1, 2], [1, 33, 9]])).numpy(),
-        "translation": translator(torch.linspace(0, 1, 3 * 32 * 32).reshape(3, 32, 32)).numpy(),
+        "translation": translator(image).numpy(),
     }
 
 
@@ -143,8 +157,9 @@ def main():
         run_jobs()
         np.savez("outputs.npz", **outputs(Path()))
         Path("interface.json").write_text(json.dumps(public_interface(), indent=1, sort_keys=True))
+        files = "interface.json", "outputs.npz", "projection.safetensors"
         with tarfile.open(archive, "w:xz") as stored:
-            for name in ("interface.json", "outputs.npz", "projection.safetensors", "reports", "cache", "portrait"):
+            for name in (*files, "reports", "cache", "portrait", "photo"):
                 stored.add(name, filter=lambda member: member.replace(uid=0, gid=0, uname="", gname="", deep=False))
 
 

@@ -226,7 +226,7 @@ def test_repair_uses_an_imagefolders_labels_and_keeps_them(tmp_path):
     folder = write(
         tmp_path / "set", {f"{n}.png": png(n) for n in range(40)} | {"metadata.csv": rows.to_csv(index=False)}
     )
-    assert "column class" in readings(rbvision.repair_folder(folder, output=tmp_path / "kept", quiet=True))
+    assert "column class" in readings(rbvision.repair_folder(folder, output=tmp_path / "kept", force=True, quiet=True))
     kept = items(tmp_path / "kept")
     assert len(kept) == 20 and all(label == JOBS[shade % 2] for shade, label in kept)
 
@@ -393,6 +393,6 @@ def test_images_are_copied_where_links_are_not_allowed(tmp_path, monkeypatch):
 
     monkeypatch.setattr(Path, "symlink_to", refuse)
     folder = write(tmp_path / "set", {f"{JOBS[n % 2]}/{n}.png": png(n) for n in range(40)})
-    rbvision.repair_folder(folder, output=tmp_path / "kept", quiet=True)
+    rbvision.repair_folder(folder, output=tmp_path / "kept", force=True, quiet=True)
     kept = items(tmp_path / "kept")
     assert len(kept) == 20 and set(kept) < set(items(folder))

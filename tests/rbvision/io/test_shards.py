@@ -138,7 +138,7 @@ def test_no_members_name_decides_where_a_file_is_written(kind, tmp_path):
     shard = pack(work / f"set{kind}", members)
     labels = pd.DataFrame({"file": read(shard).images["file"], "label": ["../a", "b"] * 24})
     assert labels["file"].is_unique
-    rbvision.repair_folder(shard, against="colour", metadata=labels, output=work / "kept", keep=0.9, quiet=True)
+    rbvision.repair_folder(shard, metadata=labels, output=work / "kept", keep=0.9, force=True, quiet=True)
     written = [path for path in tmp_path.rglob("*") if path.is_file() and path != shard]
     assert len(written) > 20 and {path.parent.parent for path in written} == {work / "kept"}
     assert {path.read_bytes() for path in written} <= {content for _, content in members}

@@ -62,9 +62,9 @@ def test_only_new_photos_are_examined_again(album, tmp_path, monkeypatch, portra
     first = rbvision.audit(album)
     folder = shutil.copytree(album, tmp_path / "renamed")
     portrait.rotate(3).save(folder / "navy/b.jpg")
-    examined, detect = [], FaceDetection.run
+    examined, detect = [], FaceDetection.run_batch
     monkeypatch.setattr(
-        FaceDetection, "run", lambda *arguments: examined.append(arguments[2].size) or detect(*arguments)
+        FaceDetection, "run_batch", lambda *args: examined.extend(one.size for one in args[2]) or detect(*args)
     )
     second = rbvision.audit(folder)
     assert examined == [portrait.size]

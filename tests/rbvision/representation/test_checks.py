@@ -46,7 +46,7 @@ def test_the_detector_is_used_only_by_its_checks_and_variety_needs_no_further_mo
     scenes = [astronaut.crop((0, 128, 128, 256)).rotate(turn) for turn in range(0, 320, 40)]
     options = {"detector": "./absent", "quiet": True}
     report = rbvision.audit(scenes, skip="objects,people,places", **options)
-    assert any(one.summary.startswith(f"To {siglip.name}, ") for one in report.findings)
+    assert any(f"as {siglip.name} embeds" in one.summary for one in report.findings)
     with pytest.raises(rbvision.InputError, match="absent"):
         rbvision.audit(scenes, checks="people", **options)
 

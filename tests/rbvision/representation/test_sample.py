@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy import stats
 
+import rbtable
 import rbvision
 from rbcore.runtime import Runtime
 from rbvision.inference import time_estimate
@@ -52,6 +53,15 @@ def test_a_sample_keeps_its_own_rows_of_the_users_tables_without_a_complaint_abo
     assert not [finding.summary for finding in report.findings if finding.check == "input"]
     plans = [finding.summary for finding in report.findings if finding.check == "image_collect"]
     assert plans and all("the whole set is 16.7 times as large" in summary for summary in plans)
+
+
+def test_a_sample_is_not_worse_than_its_set_and_does_not_stand_in_for_it(tiles, siglip):
+    small, large = (
+        rbvision.audit(tiles, sample=n, threshold=12, checks="shares,coverage", quiet=True) for n in (16, 80)
+    )
+    assert small.reaches("warn") and rbtable.diff(large, small).metrics["worse"] == 0
+    with pytest.raises(rbvision.InputError, match="only a sample of the 200"):
+        rbvision.repair_folder(tiles, metadata=small)
 
 
 @given(st.integers(0, 2**70), st.integers(1, 50), st.integers(1, 50))

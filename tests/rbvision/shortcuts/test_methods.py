@@ -28,7 +28,7 @@ LABELS = np.repeat([0, 1], 50)
 
 def measured(image, kind="PNG", **options):
     image.save(stream := io.BytesIO(), kind, **options)
-    result = PixelMeasures().run(None, PhotoBytes("photo", stream.getvalue()).read(), [])
+    result = PixelMeasures().run(None, PhotoBytes("photo", stream.getvalue()).read())
     return pd.Series(result["measures"], MEASURES)
 
 

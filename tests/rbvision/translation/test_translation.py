@@ -319,7 +319,7 @@ def test_the_class_is_not_read_from_the_subgroup_that_goes_with_it(class_signal)
 
 
 def test_a_probe_that_misreads_the_rare_cells_judges_no_translation():
-    rng, labels, is_rare = np.random.default_rng(0), np.arange(200) % 2, np.arange(200) < 40
+    rng, labels, is_rare = np.random.default_rng(0), np.arange(200) % 2, np.arange(200) % 10 < 2
     noise, night = rng.normal(0, 0.1, (200, 3)), pd.Series(labels ^ is_rare)
     for is_readable in (True, False):
         shown = np.where(is_rare & (not is_readable), rng.integers(2, size=200), labels)
