@@ -100,8 +100,8 @@ def _finding(audit: ImageAudit, shortcut: Shortcut, rows: pd.DataFrame, names: l
         )
     if can_select:
         action += (
-            f"Until then, train on the {percent(shortcut.even_share)} that the command selects, in which it says "
-            f"little of the class. Test on images like the {lacking + borrowed:,} exceptions in shortcuts.csv. "
+            f"Until then, train on the {percent(shortcut.even_share)} that the command selects, which breaks "
+            f"the link. Test on held-out images like the {lacking + borrowed:,} exceptions in shortcuts.csv. "
         ) + (
             "The command reads the whole set."
             if audit.sampled_from
